@@ -1,0 +1,1 @@
+"""Wakeful: a self-hosted home for always-on agents."""

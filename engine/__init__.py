@@ -1,0 +1,1 @@
+"""Everything Wakeful does, between the doors and the store."""

@@ -1,0 +1,1 @@
+"""What a user writes, as Pydantic models: the one source of forms, JSON Schema and docs."""

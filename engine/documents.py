@@ -1,0 +1,44 @@
+"""JSON from outside: every digit kept, and nesting bounded."""
+
+from codecs import BOM_UTF8
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from wakeful.engine.refusals import Invalid, Malformed
+
+DEEPEST = 64
+
+
+def parse(json: bytes, what: str = "The body") -> Any:
+    try:
+        document = from_json(json.removeprefix(BOM_UTF8), allow_inf_nan=False, cache_strings="keys")
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise _too_deep(what) from None
+        raise Malformed(f"{what} is not valid JSON: {error}.") from None
+    check_depth(document, what)
+    return document
+
+
+def dump(document: Any, indent: int | None = None) -> bytes:
+    return to_json(document, indent=indent, inf_nan_mode="null")
+
+
+def check_depth(document: Any, what: str) -> None:
+    """Refuse nesting that could be stored, once wrapped in a request or a result, but not read again."""
+    level: list[Any] = [[document]]
+    for _ in range(DEEPEST + 1):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return
+    raise _too_deep(what)
+
+
+def _too_deep(what: str) -> Invalid:
+    return Invalid(f"{what} nests more than {DEEPEST} deep.")

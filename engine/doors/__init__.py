@@ -1,0 +1,1 @@
+"""The ways in: the API, hooks, sign-in, the export and the command line."""

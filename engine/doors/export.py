@@ -1,0 +1,80 @@
+"""`GET /export/activity.csv`: the log, streamed, in a form that a spreadsheet opens as it is."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
+from zoneinfo import ZoneInfo
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from wakeful.engine.declarations.base import Declared
+from wakeful.engine.declarations.values import Zone
+from wakeful.engine.doors.gate import viewer_or_bearer_of
+from wakeful.engine.doors.web import engine_of
+from wakeful.engine.insight.wording import headline
+from wakeful.engine.ops.activity import ActivityView
+from wakeful.engine.refusals import Invalid
+from wakeful.engine.runtime import Engine
+from wakeful.store import paging
+from wakeful.store.errors import BadQuery
+
+# Read a page at a time: one long read would hold up DuckDB's checkpoints.
+_PAGE = 10_000
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_headline = lru_cache(maxsize=4096)(headline)
+
+
+class _Export(Declared):
+    q: str | None = None
+    tz: Zone = "UTC"
+
+
+def export_activity(request: Request) -> Response:
+    viewer_or_bearer_of(request).require("activity/list")
+    chunks = _chunks(engine_of(request), _Export.parse(dict(request.query_params)))
+    try:
+        first = next(chunks)  # Now, so that a bad `q` is refused and does not become an empty file.
+    except BadQuery as error:
+        raise Invalid(str(error)) from None
+    headers = {"Content-Disposition": 'attachment; filename="activity.csv"', "Cache-Control": "no-store"}
+    return StreamingResponse(chain([first], chunks), headers=headers, media_type="text/csv")
+
+
+def as_cell(value: object) -> object:
+    """A value that a spreadsheet will not run as a formula."""
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return value
+
+
+def _chunks(engine: Engine, asked: _Export) -> Iterator[str]:
+    fields, zone = list(ActivityView.model_fields), ZoneInfo(asked.tz)
+    text = io.StringIO()
+    text.write("\ufeff")  # Without it, Excel reads UTF-8 as the local code page.
+    # Quoting all text keeps a cell whole where the spreadsheet splits on semicolons too.
+    rows = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    rows.writerow(["id", "time", "what", *fields[2:]])
+    cursor = None
+    while True:
+        with engine.store.reading() as reader:
+            lines, cursor = paging.page_of_log(reader, fields, paging.Asked(asked.q, _PAGE, cursor))
+        rows.writerows(
+            [
+                id_,
+                time.astimezone(zone).isoformat(timespec="milliseconds"),
+                _headline(topic),
+                topic,
+                *map(as_cell, rest),
+            ]
+            for id_, time, topic, *rest in lines
+        )
+        yield text.getvalue()
+        if cursor is None:
+            return
+        text.seek(0)
+        text.truncate()

@@ -1,0 +1,34 @@
+"""Every address that the server answers."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.types import ASGIApp
+
+from wakeful.engine.doors.api import call_op
+from wakeful.engine.doors.export import export_activity
+from wakeful.engine.doors.gate import Gate, sign_in
+from wakeful.engine.doors.hooks import receive_hook
+from wakeful.engine.doors.openapi import serve_openapi
+from wakeful.engine.doors.web import engine_of, json_response, only_post
+from wakeful.engine.refusals import Unavailable
+
+
+def routes(console: ASGIApp) -> list[BaseRoute]:
+    return [
+        Route("/hooks/{address:path}", receive_hook, methods=["POST"]),
+        Route("/api/{op:path}", call_op, methods=["POST"]),
+        Route("/api/openapi.json", serve_openapi),
+        Route("/healthz", _healthz),
+        Route("/signin", sign_in),
+        Route("/export/activity.csv", export_activity),
+        *(Route(f"/{door}/{{rest:path}}", only_post) for door in ("hooks", "api")),
+        # Last, so that hooks and the API pass through none of Streamlit's middleware.
+        Mount("/", Gate(console)),
+    ]
+
+
+async def _healthz(request: Request) -> Response:
+    if problem := engine_of(request).problem():
+        raise Unavailable(problem)
+    return json_response({"status": "ok"})

@@ -1,0 +1,52 @@
+"""A server's life: starting the engine, saying where to sign in, and stopping."""
+
+import asyncio
+import gc
+import logging
+import os
+import resource
+import sys
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
+
+from wakeful.engine.home import write_private
+from wakeful.engine.ops.key import SignInLink
+from wakeful.engine.ops.registry import named
+from wakeful.engine.permissions import OWNER
+from wakeful.engine.refusals import CannotStart
+from wakeful.engine.runtime import Engine
+from wakeful.engine.settings import read_settings
+
+
+@asynccontextmanager
+async def serving(host: str, port: int) -> AsyncIterator[Engine]:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    # A hook's URL may hold its token, and Streamlit turns this log back on.
+    logging.getLogger("uvicorn.access").disabled = True
+    running = ExitStack()
+    try:
+        engine = running.enter_context(Engine(read_settings().model_copy(update={"host": host, "port": port})))
+    except CannotStart as refusal:
+        # Raised from here, it would reach the operator as the last line of a traceback.
+        print(f"Wakeful cannot start. {refusal}", file=sys.stderr, flush=True)
+        os._exit(1)
+    try:
+        write_private(engine.home.server_url, engine.settings.local_url)
+        link = SignInLink.of(await named("login/create").call_async(engine, OWNER, {}))
+        _tune_the_process()
+        print(f"Wakeful is awake, with its home in {engine.home.path}\nSign in: {link.url}", flush=True)
+        yield engine
+    finally:
+        await asyncio.to_thread(running.close)
+
+
+def _tune_the_process() -> None:
+    # A thousand runs may each hold a socket, and the usual soft limit is 1,024 or less.
+    with suppress(ValueError, OSError):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
+    # The writer needs the GIL back after every statement, and by default waits 5 ms for it.
+    sys.setswitchinterval(0.001)
+    # What was imported never becomes garbage, and walking it is most of a full collection.
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -1,0 +1,97 @@
+"""Reading a declaration against the server as it stands: what is wrong, doubtful, and reached."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+import httpx
+
+from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.subscriber import Subscriber
+from wakeful.engine.ops.shapes import View
+from wakeful.engine.outside import hosts
+from wakeful.engine.permissions import Caller
+from wakeful.engine.reactions import op
+from wakeful.engine.refusals import Invalid, Problem, Refusal, did_you_mean
+from wakeful.engine.roster import permissions_of
+from wakeful.engine.routing.templates import is_template
+
+if TYPE_CHECKING:
+    from wakeful.engine.runtime import Engine
+
+
+class Review(View):
+    hosts: list[str]
+    """Each host that its requests name. A host that comes from an event cannot be listed."""
+    warnings: list[str]
+
+
+class _Target(NamedTuple):
+    url: httpx.URL
+    whole: bool
+    """False if only its start is known."""
+
+
+def review(engine: "Engine", agent: Agent) -> Review:
+    """Refuse what could never work. What may yet be put right, such as a missing secret, is a warning."""
+    if problems := [
+        Problem(f"subscribers[{position}].do.{field}", message)
+        for position, subscriber in enumerate(agent.subscribers)
+        for field, message in op.problems(subscriber.do)
+    ]:
+        raise Invalid.of(*problems)
+    reached = {hosts.host_of(target.url) for each in agent.subscribers if (target := _target(each))}
+    return Review(hosts=sorted(reached), warnings=warnings(engine, agent))
+
+
+def host_in(url: str) -> str | None:
+    """The host that a URL, or a template for one, is sure to reach."""
+    return hosts.host_of(target.url) if (target := _start_of(url)) else None
+
+
+def warnings(engine: "Engine", agent: Agent) -> list[str]:
+    caller = Caller(f'The agent "{agent.name}"', permissions_of(agent))
+    return [
+        f"{subscriber.name}: {warning}"
+        for subscriber in agent.subscribers
+        for warning in (*_of_trigger(engine, subscriber), *_of_reaction(engine, agent, caller, subscriber))
+    ]
+
+
+def _of_trigger(engine: "Engine", subscriber: Subscriber) -> Iterator[str]:
+    first, name, *_ = f"{subscriber.trigger.topic}.".split(".")
+    ingresses = engine.ingresses.by_name
+    if first == "hook" and name not in ("*", ">") and name not in ingresses:
+        yield f'There is no ingress "{name}", so nothing wakes it.{did_you_mean(name, ingresses)}'
+    if subscriber.trigger.at and subscriber.trigger.at <= engine.clock():
+        yield "Its time is past, so it will not wake."
+
+
+def _of_reaction(engine: "Engine", agent: Agent, caller: Caller, subscriber: Subscriber) -> Iterator[str]:
+    args, target = subscriber.do.args, _target(subscriber)
+    try:
+        for permission in op.permissions_needed(subscriber.do):
+            if "*" not in permission:
+                caller.require(permission)
+        if subscriber.do.op != "http/send":
+            return
+        if args.get("secret") and not is_template(args["secret"]):
+            engine.secrets.lend(args["secret"], agent, target and target.url)
+        known = target and target.whole and not is_template(args["method"])
+        if target and (known or not any(hosts.host_matches(rule.host, target.url) for rule in agent.outside)):
+            hosts.clear(agent.outside, args["method"].upper(), target.url)
+    except Refusal as refusal:
+        yield refusal.message
+
+
+def _target(subscriber: Subscriber) -> _Target | None:
+    return _start_of(subscriber.do.args["url"]) if subscriber.do.op == "http/send" else None
+
+
+def _start_of(template: str) -> _Target | None:
+    fixed, templated, _ = str(template).strip().partition("{{")
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL(fixed)
+        if url.scheme in ("http", "https") and url.raw_host and (not templated or fixed.count("/") > 2 or "?" in fixed):
+            return _Target(url, whole=not templated)
+    return None

@@ -1,0 +1,77 @@
+"""Triggers and topics as a person would say them."""
+
+from functools import lru_cache
+
+from cron_descriptor import Options, get_description
+
+from wakeful.engine import documents
+from wakeful.engine.declarations.trigger import Trigger
+from wakeful.engine.declarations.values import spell
+from wakeful.engine.routing.filters import OPERATORS, tests_in
+
+_HEADLINES = {
+    "task.created": "Task created",
+    "task.started": "Task started",
+    "task.blocked": "Task waiting",
+    "task.completed": "Task done",
+    "task.failed": "Task failed",
+    "task.cancelled": "Task cancelled",
+    "signoff.created": "Sign-off asked for",
+    "signoff.resolved": "Sign-off decided",
+    "effect.sent": "Request sent",
+    "effect.failed": "Request failed",
+    "effect.unknown": "Request unanswered",
+    "effect.skipped": "Request skipped",
+    "audit.login.create": "Sign-in link made",
+    "audit.login.use": "Signed in",
+    "audit.login.revoke": "Signed out",
+}
+_BY_FIRST_TOKEN = {
+    "hook": "Webhook received",
+    "app": "Event published",
+    "clock": "Clock struck",
+    "ingress": "Webhook refused",
+}
+_PAST_TENSES = {"put": "saved"}
+
+
+def trigger_in_words(trigger: Trigger) -> str:
+    if trigger.topic:
+        tests = [
+            f"{path} {OPERATORS[name]} {documents.dump(operand).decode()}".replace("exists true", "exists").replace(
+                "exists false", "is missing"
+            )
+            for path, wanted in trigger.where.items()
+            for name, operand in tests_in(wanted).items()
+        ]
+        return f"On {trigger.topic}" + (f", where {' and '.join(tests)}" if tests else "")
+    if trigger.every:
+        return f"Every {spell(trigger.every)}"
+    if trigger.at:
+        return f"Once, on {trigger.at:%Y-%m-%d at %H:%M} (UTC)"
+    when = _cron_in_words(trigger.cron) if trigger.cron else f"Every day at {trigger.daily}"
+    return f"{when} ({trigger.tz})"
+
+
+def headline(topic: str) -> str:
+    """What kind of thing a line of the log tells of."""
+    if topic in _HEADLINES:
+        return _HEADLINES[topic]
+    first, *rest = topic.split(".")
+    if first == "audit":
+        noun, verb = rest
+        return f"{noun.capitalize()} {_PAST_TENSES.get(verb) or verb.removesuffix('e') + 'ed'}"
+    return _BY_FIRST_TOKEN.get(first) or f"{first.capitalize()} {rest[-1].replace('_', ' ')}"
+
+
+@lru_cache(maxsize=4096)
+def _cron_in_words(line: str) -> str:
+    minute, hour, day, month, weekday = line.split()
+    # Cron fires when either day field matches, and the describer would say both.
+    if not day.startswith("*") and not weekday.startswith("*"):
+        by_weekday = _cron_in_words(f"{minute} {hour} * {month} {weekday}")
+        return f"{_cron_in_words(f'{minute} {hour} {day} {month} *')}; and {by_weekday[0].lower()}{by_weekday[1:]}"
+    try:
+        return get_description(line.upper(), Options(locale_code="en_US", use_24hour_time_format=True))
+    except Exception:  # It knows less of cron than cronsim does, and says so in many ways.
+        return f"On the cron line {line}"

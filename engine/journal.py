@@ -1,0 +1,56 @@
+"""Writing to the log: events, which are routed in the same commit, and notes, which wake nobody."""
+
+from typing import Any, NamedTuple
+
+from wakeful.engine import documents
+from wakeful.engine.commit import Commit
+from wakeful.engine.permissions import actor_of
+from wakeful.store.events import Event, compress
+from wakeful.store.tasks import Task
+
+
+class Body(NamedTuple):
+    """An event's data, and its stored form."""
+
+    data: Any
+    compressed: bytes
+
+    @classmethod
+    def of(cls, data: Any, json: bytes | None = None) -> "Body":
+        """Pass the `json` that the data was read from, if there is one, to save writing it again."""
+        return cls(data, compress(json or documents.dump(data)))
+
+
+def publish(commit: Commit, topic: str, body: Body, *, source: str, actor: str, **columns: Any) -> Event:
+    """Add an event. If its `key` has been seen before, add nothing and return the first."""
+    key = columns.get("key")
+    if key and (first := commit.get(Event, key, by="key")):
+        return first
+    event = note(commit, topic, body, source=source, actor=actor, **columns)
+    commit.unrouted.append(event)
+    return event
+
+
+def note(commit: Commit, topic: str, body: Body, *, source: str, actor: str, **columns: Any) -> Event:
+    event = Event(time=commit.now, topic=topic, source=source, actor=actor, body=body.compressed, **columns)
+    event.data = body.data
+    return commit.add(event)
+
+
+def tell(commit: Commit, task: Task, topic: str, detail: str | None = None, step: str | None = None) -> Event:
+    """Add a lifecycle event: one line in the story of a task."""
+    event = Event(
+        time=commit.now,
+        topic=topic,
+        source="engine",
+        actor=actor_of(task.agent),
+        agent=task.agent,
+        subscriber=task.subscriber,
+        task=task.id,
+        run=task.run or None,
+        step=step,
+        title=task.title,
+        detail=detail,
+    )
+    commit.unrouted.append(commit.add(event))
+    return event

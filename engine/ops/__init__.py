@@ -1,0 +1,1 @@
+"""Every ability, written once. One file a noun; `registry` finds them."""

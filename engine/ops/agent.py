@@ -1,0 +1,141 @@
+"""Ops on agents."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from wakeful.engine import agents
+from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.values import Name
+from wakeful.engine.insight import grid, review
+from wakeful.engine.insight.grid import GridRow
+from wakeful.engine.insight.review import Review
+from wakeful.engine.ops.registry import Reading, Writing, op
+from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_rows, page_of_views
+from wakeful.engine.permissions import ALLOW_HOST, USE_SECRET
+from wakeful.engine.refusals import no_such
+from wakeful.engine.roster import Member, Roster, permissions_of
+from wakeful.store.agents import Declaration
+
+
+class AgentView(View):
+    name: str
+    purpose: str
+    version: int
+    paused: bool
+    permissions: list[str]
+    """What it holds: as declared, or else what its subscribers need."""
+    saved_at: datetime
+    saved_by: str
+    declaration: dict[str, Any]
+    """As it was written, and as `agent/put` takes it."""
+
+
+class SavedAgent(AgentView):
+    warnings: list[str]
+    """What will make its tasks fail, or keep it from waking, as things stand."""
+
+
+class VersionView(View):
+    version: int
+    time: datetime
+    actor: str
+    document: dict[str, Any] | None
+    """Null where the agent was deleted."""
+
+
+class Versions(Listing, ByName):
+    pass
+
+
+class Switching(ByName):
+    subscriber: Name | None = None
+    """Default: the whole agent."""
+
+
+class GridListing(Listing):
+    limit: int = Field(10_000, ge=1, le=10_000)
+    """By default the grid is whole."""
+
+
+@op("agent/put", scope="name")
+def put(call: Writing, agent: Agent) -> SavedAgent:
+    """Make an agent, or replace the one of that name. Each change is a new version."""
+    warnings = review.review(call.engine, agent).warnings
+    secrets = (f"{USE_SECRET}:{name}" for name in agent.secrets)
+    hosts = (f"{ALLOW_HOST}:{rule.host}" for rule in agent.outside)
+    call.caller.require_to_grant([*permissions_of(agent), *secrets, *hosts])
+    member = agents.save(call.commit, agent, call.caller.actor)
+    return SavedAgent(**dict(_view(call.engine.roster, member)), warnings=warnings)
+
+
+@op("agent/check", scope="name")
+def check(call: Reading, agent: Agent) -> Review:
+    """Check a declaration as `agent/put` would, and list the hosts it would reach. Nothing is saved."""
+    return review.review(call.engine, agent)
+
+
+@op("agent/get", scope="name", for_agents=True)
+def get(call: Reading, args: ByName) -> AgentView:
+    """One agent, with its declaration."""
+    return _view(call.engine.roster, call.engine.roster.member(args.name))
+
+
+@op("agent/list", for_agents=True)
+def list_agents(call: Reading, listing: Listing) -> Page[AgentView]:
+    """Every agent, the last saved first."""
+    members = sorted(call.engine.roster.by_name(), key=lambda member: -member.saved.id)
+    return page_of_views(call.reader, [_view(call.engine.roster, each) for each in members], AgentView, listing)
+
+
+@op("agent/versions", scope="name")
+def versions(call: Reading, args: Versions) -> Page[VersionView]:
+    """Every saved version of an agent."""
+    return page_of_rows(call.reader, Declaration, VersionView, args, agent=args.name)
+
+
+@op("agent/delete", scope="name")
+def delete(call: Writing, args: ByName) -> Empty:
+    """Delete an agent and cancel its unfinished tasks. Its history and its `once` keys stay."""
+    agents.delete(call.commit, call.engine.roster.member(args.name), call.caller.actor)
+    return Empty()
+
+
+@op("agent/pause", scope="name")
+def pause(call: Writing, args: Switching) -> Empty:
+    """Stop new tasks, and hold those that are waiting. A run under way finishes."""
+    return _switch(call, args, paused=True)
+
+
+@op("agent/resume", scope="name")
+def resume(call: Writing, args: Switching) -> Empty:
+    """Go on from now. Events that went by in the pause make no tasks."""
+    return _switch(call, args, paused=False)
+
+
+@op("agent/grid", for_agents=True)
+def show_grid(call: Reading, listing: GridListing) -> Page[GridRow]:
+    """Every agent with its health, last activity and open items; those that need a person first."""
+    return page_of_views(call.reader, grid.rows(call.engine, call.reader), GridRow, listing)
+
+
+def _switch(call: Writing, args: Switching, *, paused: bool) -> Empty:
+    member = call.engine.roster.member(args.name)
+    if args.subscriber and args.subscriber not in member.subscribers:
+        raise no_such("subscriber", args.subscriber, member.subscribers)
+    agents.switch(call.commit, member, args.subscriber, paused=paused)
+    return Empty()
+
+
+def _view(roster: Roster, member: Member) -> AgentView:
+    return AgentView(
+        name=member.name,
+        purpose=member.declared.purpose,
+        version=member.saved.version,
+        paused=member.name in roster.paused,
+        permissions=list(member.caller.permissions),
+        saved_at=member.saved.time,
+        saved_by=member.saved.actor,
+        declaration=member.saved.document or {},
+    )

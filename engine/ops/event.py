@@ -1,0 +1,86 @@
+"""Ops on events."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from wakeful.engine import journal
+from wakeful.engine.declarations.base import Declared
+from wakeful.engine.declarations.request import Text
+from wakeful.engine.insight import explain
+from wakeful.engine.insight.explain import Explanation
+from wakeful.engine.ops.registry import Reading, Writing, op
+from wakeful.engine.ops.shapes import ById, Id, Listing, Page, View, kinds_of
+from wakeful.engine.refusals import no_such
+from wakeful.engine.routing.topics import check_topic
+from wakeful.store import paging
+from wakeful.store.events import Event
+from wakeful.store.rows import digest
+
+
+def _app_topic(topic: str) -> str:
+    if not check_topic(topic).startswith("app."):
+        raise ValueError(f'Only topics under app. can be published. Write "app.{topic}".')
+    return topic
+
+
+class NewEvent(Declared):
+    topic: Annotated[str, AfterValidator(_app_topic)]
+    """A topic that starts with `app.`."""
+    data: Any = {}
+    key: Annotated[Text, Field(min_length=1)] | None = None
+    """Publishing again on this topic with the same key adds nothing, and gives the first event's id."""
+
+
+class Published(View):
+    id: Id
+
+
+class EventView(View):
+    id: Id
+    topic: str
+    time: datetime
+    source: str
+    actor: str
+    agent: str | None
+    task: Id | None
+    """The task that caused it, or that it tells of."""
+    data: Any
+
+
+@op("event/publish", scope="topic", for_agents=True, audited=False)
+def publish(call: Writing, args: NewEvent) -> Published:
+    """Publish an event. It and the tasks that it makes are committed before the answer."""
+    cause = {"agent": call.task.agent, "task": call.task.id} if call.task else {}
+    key = digest("app", args.topic, args.key) if args.key else None
+    body = journal.Body.of(args.data)
+    return Published.of(
+        journal.publish(call.commit, args.topic, body, source="op", actor=call.caller.actor, key=key, **cause)
+    )
+
+
+@op("event/list", for_agents=True)
+def list_events(call: Reading, listing: Listing) -> Page[EventView]:
+    """Events, with their whole data. `q` can reach into that: `data.issue.number = 7`."""
+    events, after = paging.page_of_events(call.reader, kinds_of(EventView), listing.asked)
+    return Page[EventView](items=[EventView.of(event) for event in events], next=after)
+
+
+@op("event/get", for_agents=True)
+def get(call: Reading, args: ById) -> EventView:
+    """One event."""
+    return EventView.of(_event(call, args))
+
+
+@op("event/explain", for_agents=True)
+def explain_event(call: Reading, args: ById) -> Explanation:
+    """Why an event did or did not wake each subscriber to its topic, by the declarations then in force."""
+    return explain.explain(call.reader, _event(call, args))
+
+
+def _event(call: Reading, args: ById) -> Event:
+    event = args.row(call.reader, Event, "event")
+    if event.routing is None:
+        raise no_such("event", str(args.id))
+    return event

@@ -1,0 +1,38 @@
+"""Ops that reach the outside over HTTP, and the ledger of what they sent."""
+
+from datetime import datetime
+from typing import Any
+
+from wakeful.engine.declarations.request import HttpRequest
+from wakeful.engine.ops.registry import Reading, op
+from wakeful.engine.ops.shapes import Id, Listing, Page, View, page_of_rows
+from wakeful.engine.outside import door
+from wakeful.engine.outside.door import Reply
+from wakeful.engine.work.steps import Step
+from wakeful.store.effects import Effect, EffectStatus
+
+
+class EffectView(View):
+    id: Id
+    agent: str
+    task: Id
+    op: str
+    status: EffectStatus
+    request: dict[str, Any]
+    idempotency_key: str
+    approver: str | None
+    attempts: int
+    outcome: str | None
+    created_at: datetime
+
+
+@op("http/send", for_agents=True)
+async def send(step: Step, request: HttpRequest) -> Reply:
+    """Send an HTTP request, after a sign-off unless a host rule says otherwise. Only inside a task."""
+    return await door.send(step, request)
+
+
+@op("effect/list")
+def list_effects(call: Reading, listing: Listing) -> Page[EffectView]:
+    """Every request that an agent has asked to send, with its approver and outcome."""
+    return page_of_rows(call.reader, Effect, EffectView, listing)

@@ -1,0 +1,182 @@
+"""An op is written once: a typed input, a typed output, a docstring and a permission.
+
+The HTTP route, the OpenAPI document, the command line, the console's calls and an agent's steps
+all come from here, so there is one permission check and one audit trail.
+"""
+
+import asyncio
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
+
+from pydantic import BaseModel
+
+from wakeful.engine import journal
+from wakeful.engine.commit import Commit
+from wakeful.engine.declarations.base import Declared
+from wakeful.engine.permissions import Caller
+from wakeful.engine.refusals import Invalid, Problem, no_such
+from wakeful.engine.routing import templates
+from wakeful.store.errors import BadQuery
+from wakeful.store.reader import Reader
+from wakeful.store.tasks import Task
+
+if TYPE_CHECKING:
+    from wakeful.engine.runtime import Engine
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The first argument of an op that only reads. It runs on any thread, against one snapshot."""
+
+    engine: "Engine"
+    caller: Caller
+    reader: Reader
+
+
+@dataclass(frozen=True, slots=True)
+class Writing:
+    """The first argument of an op that writes. It runs in the writer, and is answered after the commit."""
+
+    engine: "Engine"
+    caller: Caller
+    commit: Commit
+    task: Task | None = None
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    handler: Callable[[Any, Any], Any]
+    kind: Literal["read", "write", "effect"]
+    input: type[Declared]
+    output: type[BaseModel]
+    scope: str | None
+    for_agents: bool
+    audited: bool
+
+    @property
+    def doc(self) -> str:
+        return inspect.getdoc(self.handler) or ""
+
+    @cached_property
+    def _formats(self) -> dict[str, str | None]:
+        return {name: each.get("format") for name, each in self.input.model_json_schema()["properties"].items()}
+
+    def marked(self, format_: str) -> list[str]:
+        """The arguments that have this JSON Schema `format`."""
+        return [name for name, each in self._formats.items() if each == format_]
+
+    def permission(self, scope: object = None) -> str:
+        return f"{self.name}:{scope}" if scope else self.name
+
+    def fill(self, args: Mapping[str, Any], scope: templates.Scope) -> dict[str, Any]:
+        """Arguments with their templates filled."""
+        return {
+            name: templates.render_url(value, scope)
+            if self._formats.get(name) == "uri" and isinstance(value, str)
+            else templates.render(value, scope)
+            for name, value in args.items()
+        }
+
+    def accept(self, caller: Caller, document: Any) -> Declared:
+        """The input, if the caller may make this call and it is well formed."""
+        given = document.get(self.scope) if self.scope and isinstance(document, dict) else None
+        caller.require(self.permission(given))
+        return self.input.parse(document)
+
+    def read(self, engine: "Engine", caller: Caller, args: Declared) -> BaseModel:
+        try:
+            with engine.store.reading() as reader:
+                output: BaseModel = self.handler(Reading(engine, caller, reader), args)
+        except BadQuery as error:
+            raise Invalid(str(error), [Problem("q", str(error))]) from None
+        return output
+
+    def write(self, call: Writing, args: Declared) -> BaseModel:
+        output: BaseModel = self.handler(call, args)
+        if self.audited:
+            self._audit(call, args.document())
+        return output
+
+    def call(self, engine: "Engine", caller: Caller, document: Any) -> BaseModel:
+        """Call it from outside any task, and wait."""
+        args = self._accept_outside_a_task(caller, document)
+        return self.read(engine, caller, args) if self.kind == "read" else self._submit(engine, caller, args).result()
+
+    async def call_async(self, engine: "Engine", caller: Caller, document: Any) -> BaseModel:
+        args = self._accept_outside_a_task(caller, document)
+        if self.kind == "read":
+            return await asyncio.to_thread(self.read, engine, caller, args)
+        return await asyncio.wrap_future(self._submit(engine, caller, args))
+
+    def _accept_outside_a_task(self, caller: Caller, document: Any) -> Declared:
+        if self.kind == "effect":
+            caller.require(self.name)
+            raise Invalid(f"{self.name} runs only inside a task. Make it the `do` of an agent's subscriber.")
+        return self.accept(caller, document)
+
+    def _submit(self, engine: "Engine", caller: Caller, args: Declared) -> Future[BaseModel]:
+        return engine.submit(lambda commit: self.write(Writing(engine, caller, commit), args))
+
+    def _audit(self, call: Writing, given: dict[str, Any]) -> None:
+        noun, _, verb = self.name.partition("/")
+        subject = given.get(self.scope or "name")
+        journal.note(
+            call.commit,
+            f"audit.{noun}.{verb}",
+            journal.Body.of(given),
+            source="op",
+            actor=call.caller.actor,
+            agent=subject if noun == "agent" else None,
+            subscriber=given.get("subscriber"),
+            task=call.task.id if call.task else None,
+            title=subject,
+        )
+
+
+_registered: dict[str, Op] = {}
+
+
+def op(
+    name: str, *, scope: str | None = None, for_agents: bool = False, audited: bool = True
+) -> Callable[[Handler], Handler]:
+    """Register a function as an op. Its first argument says whether it reads, writes or acts outside.
+
+    `scope` names the input that a permission can be narrowed by. `audited=False` is for an op
+    whose own event already says who did what.
+    """
+
+    def register(handler: Handler) -> Handler:
+        hints = get_type_hints(handler)
+        context, takes = (hints[parameter] for parameter in inspect.signature(handler).parameters)
+        kind: Any = {Reading: "read", Writing: "write"}.get(context, "effect")
+        _registered[name] = Op(name, handler, kind, takes, hints["return"], scope, for_agents, audited)
+        return handler
+
+    return register
+
+
+@cache
+def ops() -> Mapping[str, Op]:
+    package = importlib.import_module(str(__package__))
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+    return dict(sorted(_registered.items()))
+
+
+def ops_for_agents() -> dict[str, Op]:
+    return {name: each for name, each in ops().items() if each.for_agents}
+
+
+def named(name: str) -> Op:
+    if found := ops().get(name):
+        return found
+    raise no_such("op", name, ops())

@@ -1,0 +1,1 @@
+"""The one way out: effects, host rules, secrets, sign-offs and the senders."""

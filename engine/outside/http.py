@@ -1,0 +1,156 @@
+"""The HTTP sender. It tells a request that never left from one that may have arrived."""
+
+import asyncio
+import socket
+from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from importlib.metadata import version
+from typing import Any, Self
+
+import aiohttp
+import httpx
+from aiohttp.abc import ResolveResult
+from httpx_aiohttp import AiohttpTransport
+
+from wakeful.engine import documents
+from wakeful.engine.declarations.request import HttpRequest
+from wakeful.engine.declarations.values import spell
+from wakeful.engine.outside.hosts import host_of, is_private, private_refusal
+from wakeful.engine.outside.secrets import OpenSecret
+from wakeful.engine.refusals import Refusal
+
+LARGEST_REPLY = 10_000_000
+
+_USER_AGENT = f"wakeful/{version('wakeful')}"
+_LONGEST_RETRY_AFTER = timedelta(days=1)
+# Shorter than servers keep theirs: a send into a connection that is closing would be in doubt.
+_KEEP_ALIVE_SECONDS = 1
+
+
+@dataclass
+class Answered:
+    status: int
+    headers: dict[str, str]
+    body: Any
+    too_large: bool = False
+
+    def retry_after(self, now: datetime) -> timedelta | None:
+        asked = self.headers.get("retry-after", "").strip()
+        with suppress(ValueError, OverflowError):
+            if asked.isdigit():
+                return timedelta(seconds=min(int(asked), _LONGEST_RETRY_AFTER.total_seconds()))
+            moment = parsedate_to_datetime(asked)
+            return min((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - now, _LONGEST_RETRY_AFTER)
+        return None
+
+
+@dataclass
+class NeverLeft:
+    why: str
+    passing: bool
+
+
+@dataclass
+class Unanswered:
+    why: str
+
+
+class _PrivateAddress(Exception):
+    pass
+
+
+class _PublicResolver(aiohttp.ThreadedResolver):
+    """Checks the address that is really connected to, so a name cannot lead into the network."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(host, port, family)
+        if any(is_private(each["host"]) for each in found):
+            raise _PrivateAddress
+        return found
+
+
+class HttpSender:
+    """Talks to httpx's transport, not its client: no redirect is followed, cookie kept or URL logged."""
+
+    async def __aenter__(self) -> Self:
+        self._exit = AsyncExitStack()
+        tls = httpx.create_ssl_context()
+        self._transports = {}
+        for public_only, resolver in ((True, _PublicResolver()), (False, aiohttp.ThreadedResolver())):
+            connector = aiohttp.TCPConnector(limit=0, ssl=tls, resolver=resolver, keepalive_timeout=_KEEP_ALIVE_SECONDS)
+            session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+            # aiohttp would silently send a PUT or DELETE again if the connection dropped.
+            session._retry_connection = False
+            transport = AiohttpTransport(verify=tls, client=session)
+            self._transports[public_only] = await self._exit.enter_async_context(transport)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._exit.aclose()
+
+    async def send(
+        self, request: HttpRequest, key: str, secret: OpenSecret | None, *, public_only: bool
+    ) -> Answered | NeverLeft | Unanswered:
+        host, seconds = host_of(request.address), request.timeout.total_seconds()
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self._transports[public_only].handle_async_request(_build(request, key, secret))
+                answer = await _read(response)
+        except _PrivateAddress:
+            return NeverLeft(private_refusal(host), passing=False)
+        except TimeoutError:
+            return Unanswered(f"{host} gave no whole reply within {spell(request.timeout)}.")
+        except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:
+            return _explain(error.__cause__ or error, host)
+        if secret:
+            answer.headers, answer.body = secret.mask(answer.headers), secret.mask(answer.body)
+        return answer
+
+
+def _build(request: HttpRequest, key: str, secret: OpenSecret | None) -> httpx.Request:
+    headers = httpx.Headers({"User-Agent": _USER_AGENT, "Accept": "*/*", "Idempotency-Key": key}, encoding="utf-8")
+    content = None
+    if request.json_body is not None:
+        headers["Content-Type"], content = "application/json", documents.dump(request.json_body)
+    elif request.text is not None:
+        headers["Content-Type"], content = "text/plain; charset=utf-8", request.text.encode()
+    for name, value in request.headers.items():
+        headers[name] = value
+    url = secret.attach(request.address, headers) if secret else request.address
+    # Connecting gives up first, since a failure there is known not to have sent anything.
+    timeout = {"connect": min(10, request.timeout.total_seconds() / 2)}
+    return httpx.Request(
+        request.method, url, headers=headers, content=content, data=request.form, extensions={"timeout": timeout}
+    )
+
+
+async def _read(response: httpx.Response) -> Answered:
+    headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
+    content = bytearray()
+    async with aclosing(response):
+        async for chunk in response.aiter_bytes():
+            content += chunk
+            if len(content) > LARGEST_REPLY:
+                return Answered(response.status_code, headers, None, too_large=True)
+    if "json" in headers.get("content-type", ""):
+        with suppress(Refusal):
+            return Answered(response.status_code, headers, documents.parse(bytes(content)))
+    return Answered(response.status_code, headers, content.decode(response.encoding or "utf-8", "replace"))
+
+
+def _explain(error: BaseException, host: str) -> NeverLeft | Unanswered:
+    """In our own words: the libraries' quote the URL and headers, and so the secret."""
+    match error:
+        case aiohttp.ClientSSLError():
+            return NeverLeft(f"No secure connection to {host} could be made: {error.os_error}.", passing=False)
+        case aiohttp.ClientConnectorDNSError():
+            return NeverLeft(f"The name {host} could not be found.", passing=True)
+        case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
+            return NeverLeft(f"Could not connect to {host}: the connection was refused or timed out.", passing=True)
+        case aiohttp.InvalidURL():
+            return NeverLeft(f"{host} is not an address that can be connected to.", passing=False)
+    return Unanswered(f"The connection to {host} broke before a whole reply came ({type(error).__name__}).")

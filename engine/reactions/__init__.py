@@ -1,0 +1,1 @@
+"""What a subscriber does. Every reaction is a function over saved steps."""

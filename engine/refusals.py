@@ -1,0 +1,76 @@
+"""Saying no. A refusal names the cause and the way out, and every door reports it alike."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import ClassVar, NamedTuple
+
+
+class Problem(NamedTuple):
+    field: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+
+class Refusal(Exception):
+    status: ClassVar[int]
+    code: ClassVar[str]
+
+    def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.problems = problems
+
+
+class Malformed(Refusal):
+    status, code = 400, "malformed"
+
+
+class Unauthenticated(Refusal):
+    status, code = 401, "unauthenticated"
+
+
+class Forbidden(Refusal):
+    status, code = 403, "forbidden"
+
+
+class NotFound(Refusal):
+    status, code = 404, "not_found"
+
+
+class WrongMethod(Refusal):
+    status, code = 405, "wrong_method"
+
+
+class Conflict(Refusal):
+    status, code = 409, "conflict"
+
+
+class TooLarge(Refusal):
+    status, code = 413, "too_large"
+
+
+class Invalid(Refusal):
+    status, code = 422, "invalid"
+
+    @classmethod
+    def of(cls, *problems: Problem) -> "Invalid":
+        return cls("\n".join(map(str, problems)), problems)
+
+
+class Unavailable(Refusal):
+    status, code = 503, "unavailable"
+
+
+class CannotStart(Exception):
+    """The server must not start. The message is all that the operator needs."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence, with its leading space, that offers the nearest name; or nothing."""
+    return "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, list(known), 1))
+
+
+def no_such(noun: str, name: str, known: Iterable[str] = ()) -> NotFound:
+    return NotFound(f'There is no {noun} "{name}".{did_you_mean(name, known)}')

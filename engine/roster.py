@@ -1,0 +1,78 @@
+"""The declarations in force, in memory, and indexed by topic."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.subscriber import Subscriber
+from wakeful.engine.permissions import Caller, actor_of
+from wakeful.engine.reactions.op import permissions_needed
+from wakeful.engine.refusals import no_such
+from wakeful.engine.routing.topics import TopicIndex
+from wakeful.store.agents import Declaration
+
+
+class Member:
+    """One version of one agent."""
+
+    def __init__(self, saved: Declaration) -> None:
+        self.saved = saved
+        self.name = saved.agent
+        self.declared = Agent.model_validate(saved.document)
+        self.subscribers = {each.name: each for each in self.declared.subscribers}
+        self.caller = Caller(actor_of(self.name), permissions_of(self.declared))
+
+
+class Roster:
+    """Only the writer changes it, or looks up a topic. Other threads may read the rest."""
+
+    def __init__(self, declarations: Iterable[Declaration] = ()) -> None:
+        self.version = 0
+        self.members: dict[str, Member] = {}
+        self.paused: dict[str, datetime] = {}
+        """When each paused `agent` or `agent/subscriber` was paused."""
+        self._index: TopicIndex[tuple[Member, str]] = TopicIndex()
+        for saved in declarations:
+            self.put(saved.agent, None if saved.document is None else Member(saved), saved.id)
+
+    def put(self, name: str, member: Member | None, version: int) -> None:
+        if old := self.members.get(name):
+            for subscriber in old.subscribers.values():
+                self._index.remove(pattern_of(name, subscriber), (old, subscriber.name))
+        if member is None:
+            self.members.pop(name, None)
+        else:
+            self.members[name] = member
+            for subscriber in member.subscribers.values():
+                self._index.add(pattern_of(name, subscriber), (member, subscriber.name))
+        self.version = version
+
+    def member(self, name: str) -> Member:
+        if found := self.members.get(name):
+            return found
+        raise no_such("agent", name, self.members)
+
+    def by_name(self) -> list[Member]:
+        return sorted(self.members.copy().values(), key=lambda member: member.name)
+
+    def listening(self, topic: str) -> Iterator[tuple[Member, Subscriber]]:
+        for member, name in self._index.matching(topic):
+            yield member, member.subscribers[name]
+
+    def is_paused(self, agent: str, subscriber: str) -> bool:
+        return agent in self.paused or path_of(agent, subscriber) in self.paused
+
+
+def path_of(agent: str, subscriber: str) -> str:
+    return f"{agent}/{subscriber}"
+
+
+def pattern_of(agent: str, subscriber: Subscriber) -> str:
+    """What a subscriber listens to. A clock's slots are events too, on a topic of its own."""
+    return subscriber.trigger.topic or f"clock.{agent}.{subscriber.name}"
+
+
+def permissions_of(agent: Agent) -> tuple[str, ...]:
+    if agent.permissions is not None:
+        return tuple(agent.permissions)
+    return tuple({each: None for subscriber in agent.subscribers for each in permissions_needed(subscriber.do)})

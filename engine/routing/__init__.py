@@ -1,0 +1,1 @@
+"""Which events wake which subscribers. Pure functions: no store, no clock."""

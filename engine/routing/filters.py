@@ -1,0 +1,110 @@
+"""`where`: conditions on an event's data. Types are strict, so "5" is not 5 and 1 is not true."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from wakeful.engine import documents
+from wakeful.engine.refusals import did_you_mean
+from wakeful.engine.routing.paths import MISSING, follow
+
+_ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+OPERATORS = {
+    "$eq": "is",
+    "$ne": "is not",
+    "$in": "is one of",
+    "$gt": "is more than",
+    "$gte": "is at least",
+    "$lt": "is less than",
+    "$lte": "is at most",
+    "$exists": "exists",
+    "$contains": "contains",
+    "$became": "became",
+}
+
+
+def check_where(where: dict[str, Any]) -> dict[str, Any]:
+    for path, wanted in where.items():
+        if "" in path.split(".") or path.startswith("$"):
+            raise ValueError(f'"{path}" is not a path. Name a field of the data, such as "issue.state".')
+        if path.startswith("event.data."):
+            raise ValueError(f'Paths start inside the data. Write "{path.removeprefix("event.data.")}".')
+        for name, operand in tests_in(wanted).items():
+            if name not in OPERATORS:
+                near = did_you_mean(name, OPERATORS)
+                raise ValueError(f'{path}: "{name}" is not an operator.{near} Use {", ".join(OPERATORS)}.')
+            if name == "$in" and not isinstance(operand, list):
+                raise ValueError(f"{path}: $in takes a list of values.")
+            if name == "$exists" and not isinstance(operand, bool):
+                raise ValueError(f"{path}: $exists takes true or false.")
+            if name in _ORDERINGS and _kind(operand) not in (float, str):
+                raise ValueError(f"{path}: {name} takes a number or text.")
+    return where
+
+
+def tests_in(wanted: Any) -> Mapping[str, Any]:
+    """A condition as operators and their operands. A plain value means `$eq`."""
+    return wanted if isinstance(wanted, dict) and any(key.startswith("$") for key in wanted) else {"$eq": wanted}
+
+
+def mismatch(where: Mapping[str, Any], data: Any, before: Any, agent: str) -> str | None:
+    """Why the data fails the conditions, or None if it meets them all."""
+    for path, wanted in where.items():
+        keys = path.split(".")
+        value = follow(data, keys)
+        for name, operand in tests_in(wanted).items():
+            operand = _with_self(operand, agent)
+            if name == "$became" and _same(value, operand) and _same(follow(before, keys), operand):
+                return f"{path} was {_shown(value)} already."
+            if not _holds(name, value, operand):
+                return f"{path} is {_shown(value)}, and the filter asks that it {OPERATORS[name]} {_shown(operand)}."
+    return None
+
+
+def _holds(name: str, value: Any, operand: Any) -> bool:
+    match name:
+        case "$eq" | "$became":
+            return _same(value, operand)
+        case "$ne":
+            return not _same(value, operand)
+        case "$in":
+            return any(_same(value, each) for each in operand)
+        case "$exists":
+            return (value is not MISSING) is operand
+        case "$contains" if isinstance(value, list):
+            return any(_same(each, operand) for each in value)
+        case "$contains":
+            return isinstance(value, str) and isinstance(operand, str) and operand in value
+    return _kind(value) is _kind(operand) and _ORDERINGS[name](value, operand)
+
+
+def _kind(value: Any) -> type:
+    return float if type(value) is int else type(value)
+
+
+def _same(one: Any, other: Any) -> bool:
+    if _kind(one) is not _kind(other):
+        return False
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if isinstance(one, list):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return bool(one == other)
+
+
+def _with_self(operand: Any, agent: str) -> Any:
+    if isinstance(operand, list):
+        return [_with_self(each, agent) for each in operand]
+    return agent if operand == "$self" else operand
+
+
+def _shown(value: Any) -> str:
+    if value is MISSING:
+        return "missing"
+    text = documents.dump(value).decode()
+    return text if len(text) <= 80 else text[:79] + "…"

@@ -1,0 +1,194 @@
+"""The part of Jinja that declarations may use: paths, filters, `if` and `for`, over JSON alone.
+
+Nothing can be called or assigned, and loops are metered, so a template can neither change its
+data nor hold up the engine.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.runtime import LoopContext
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
+
+from wakeful.engine import documents
+from wakeful.engine.refusals import did_you_mean
+from wakeful.engine.routing.paths import MISSING, child
+
+MOST_LOOPS = 100_000
+LONGEST_TEXT = 25_000_000
+
+_FILTERS = """
+    abs capitalize count default d dictsort escape e first items join last length list lower map max min reject
+    rejectattr reverse round select selectattr sort striptags sum title trim truncate unique upper urlencode
+    float int replace string tojson
+""".split()  # noqa: SIM905
+_NODES = (
+    *(nodes.Output, nodes.If, nodes.For, nodes.Name, nodes.Literal, nodes.Pair, nodes.Keyword, nodes.Slice),
+    *(nodes.Getattr, nodes.Getitem, nodes.Filter, nodes.Test, nodes.CondExpr, nodes.Concat, nodes.Compare),
+    *(nodes.Operand, nodes.UnaryExpr, nodes.And, nodes.Or),
+    *(nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.FloorDiv, nodes.Mod),
+)
+_LOOP_FIELDS = {"index", "index0", "first", "last", "length"}
+
+_loops_left: ContextVar[int] = ContextVar("loops_left")
+
+
+class TemplateError(ValueError):
+    """A template that cannot be read, or cannot be filled from this data."""
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON spells it."""
+    return value if isinstance(value, str) else documents.dump(as_data(value)).decode()
+
+
+def as_data(value: Any) -> Any:
+    """An expression's value as plain JSON. This is where a missing path fails."""
+    if isinstance(value, jinja2.Undefined):
+        value._fail_with_undefined_error()
+    if isinstance(value, dict):
+        return {as_text(key): as_data(each) for key, each in value.items()}
+    if isinstance(value, str):
+        return str(value)
+    return [as_data(each) for each in value] if isinstance(value, Iterable) else value
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset("*%")
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        return _reach(obj, argument, str(argument))
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        # On text, these repeat and pad without bound.
+        if not (isinstance(as_data(left), int | float) and isinstance(as_data(right), int | float)):
+            raise TypeError(f"{operator} takes two numbers")
+        return super().call_binop(context, operator, left, right)
+
+
+def _reach(value: Any, key: Any, path: str) -> Any:
+    if isinstance(value, LoopContext) and key in _LOOP_FIELDS:
+        return getattr(value, key)
+    found = child(value, as_data(key))
+    if found is not MISSING:
+        return found
+    near = did_you_mean(str(key), value) if isinstance(value, dict) and len(value) < 500 else ""
+    return jinja2.StrictUndefined(hint=f"{path} is missing.{near}")
+
+
+def _metered(items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        if not (left := _loops_left.get()):
+            raise OverflowError(f"it loops more than {MOST_LOOPS:,} times")
+        _loops_left.set(left - 1)
+        yield item
+
+
+def _replace(text: Any, old: Any, new: Any) -> str:
+    text, old, new = as_text(text), as_text(old), as_text(new)
+    _check_length(len(text) + text.count(old) * (len(new) - len(old)))
+    return str(text.replace(old, new))
+
+
+def _join(items: Iterable[Any], between: Any = "", attribute: str | None = None) -> str:
+    if attribute is not None:
+        items = map(jinja2.filters.make_attrgetter(_environment, attribute), items)
+    texts, between = [as_text(item) for item in items], as_text(between)
+    _check_length(len(texts) * len(between))
+    return str(between.join(texts))
+
+
+def _check_length(length: int) -> None:
+    if length > LONGEST_TEXT:
+        raise OverflowError(f"it makes more than {LONGEST_TEXT:,} characters")
+
+
+_environment = _Environment(undefined=jinja2.StrictUndefined, finalize=as_text, keep_trailing_newline=True)
+_environment.globals.clear()
+_environment.filters = {name: _environment.filters[name] for name in _FILTERS} | {
+    # Jinja's own `int` and `float` turn text that is no number into 0.
+    "int": int,
+    "float": float,
+    "string": as_text,
+    "tojson": lambda value: documents.dump(as_data(value)).decode(),
+    "replace": _replace,
+    "join": _join,
+    "_reach": _reach,
+    "_metered": _metered,
+}
+
+
+class _Restrict(NodeTransformer):
+    """Refuses what is not allowed, and rewrites the rest to go through this module's functions."""
+
+    def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(node, nodes.Call):
+            raise TemplateError("A template cannot call anything. Use a filter, as in {{ name | upper }}.")
+        if not isinstance(node, _NODES) or getattr(node, "recursive", False):
+            raise TemplateError("A template may use only paths, filters, arithmetic, `if` and `for`.")
+        if isinstance(node, nodes.Filter) and node.name not in _FILTERS:
+            raise TemplateError(f'There is no filter "{node.name}".{did_you_mean(node.name, _FILTERS)}')
+        path = _spelled(node)
+        match self.generic_visit(node):
+            case nodes.Getattr(node=parent, attr=name):
+                return _through("_reach", parent, nodes.Const(name), nodes.Const(path))
+            case nodes.Getitem(node=parent, arg=key) if not isinstance(key, nodes.Slice):
+                return _through("_reach", parent, key, nodes.Const(path))
+            case nodes.For() as loop:
+                loop.iter = _through("_metered", loop.iter)
+            case nodes.Concat() as joined:
+                joined.nodes = [_through("string", each) for each in joined.nodes]
+        return node
+
+
+def _through(name: str, value: nodes.Node, *arguments: nodes.Node) -> nodes.Filter:
+    return nodes.Filter(value, name, list(arguments), [], None, None)
+
+
+def _spelled(node: nodes.Node) -> str:
+    match node:
+        case nodes.Name(name=name):
+            return name
+        case nodes.Getattr(node=parent, attr=key) | nodes.Getitem(node=parent, arg=nodes.Const(value=key)):
+            return f"{_spelled(parent)}.{key}"
+    return "(…)"
+
+
+class Program:
+    """One compiled template. If it is exactly one `{{ … }}`, its value keeps its JSON type."""
+
+    def __init__(self, source: str) -> None:
+        try:
+            tree = _environment.parse(source)
+            _Restrict().generic_visit(tree)
+            names = list(tree.find_all(nodes.Name))
+            self.names = {each.name for each in names} - {each.name for each in names if each.ctx == "store"}
+            self.names.discard("loop")
+            match tree.body:
+                case [nodes.Output(nodes=[only])] if not isinstance(only, nodes.TemplateData):
+                    tree.body, self._typed = [nodes.Assign(nodes.Name("value", "store"), only)], True
+                case _:
+                    self._typed = False
+            self._template = _environment.from_string(tree.set_lineno(1).set_environment(_environment))  # type: ignore[arg-type]
+        except jinja2.TemplateSyntaxError as error:
+            raise TemplateError(f"The template cannot be read: {error.message}") from None
+        except (RecursionError, SyntaxError):
+            raise TemplateError("The template nests too deep.") from None
+
+    def run(self, scope: dict[str, Any]) -> Any:
+        _loops_left.set(MOST_LOOPS)
+        context = self._template.new_context(scope, shared=True)
+        try:
+            pieces, length = [], 0
+            for piece in self._template.root_render_func(context):
+                _check_length(length := length + len(piece))
+                pieces.append(piece)
+            return as_data(context.vars["value"]) if self._typed else "".join(pieces)
+        except jinja2.UndefinedError as error:
+            raise TemplateError(f"{error.message} To allow that, give it `| default(…)`.") from None
+        except Exception as error:  # A filter given the wrong kind of data may raise anything.
+            raise TemplateError(f"The template failed: {str(error)[:200]}.") from None

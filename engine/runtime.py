@@ -1,0 +1,185 @@
+"""The engine: its parts, its thread, and whether it is working."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, TypeVar
+
+import uvloop
+
+from wakeful.engine.alarms import PULSE_SECONDS, Alarms
+from wakeful.engine.commit import Commit
+from wakeful.engine.credentials import Credentials
+from wakeful.engine.home import Home
+from wakeful.engine.outside.http import HttpSender
+from wakeful.engine.outside.secrets import Secrets
+from wakeful.engine.outside.vault import Vault
+from wakeful.engine.refusals import CannotStart
+from wakeful.engine.roster import Roster
+from wakeful.engine.settings import Settings
+from wakeful.engine.sources import schedules
+from wakeful.engine.sources.ingresses import Ingresses
+from wakeful.engine.work import endings, router
+from wakeful.engine.work.dispatcher import Dispatcher
+from wakeful.store import agents
+from wakeful.store.errors import CannotOpen
+from wakeful.store.store import Store
+from wakeful.store.transaction import Key
+
+V = TypeVar("V")
+
+STOP_GRACE_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+def wall_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+class Engine:
+    """Enter it to start it. Leaving lets running work finish, briefly, and closes the store."""
+
+    store: Store[Commit]
+    http: HttpSender
+    secrets: Secrets
+    ingresses: Ingresses
+    started_at: datetime
+
+    def __init__(self, settings: Settings, clock: Callable[[], datetime] = wall_clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.home = Home(settings.home)
+        self.roster = Roster()
+        self.credentials = Credentials()
+        self.dispatcher = Dispatcher(self)
+        self.alarms = Alarms(self._ring)
+        self._thread = threading.Thread(target=self._live, name="wakeful-engine", daemon=True)
+        self._looping: Future[asyncio.AbstractEventLoop] = Future()
+        self._stopping = asyncio.Event()
+        self._work: set[asyncio.Task[None]] = set()
+        self._tick_is_queued = False
+        self._ticked_at = time.monotonic()
+        self._death = "It was stopped."
+
+    def __enter__(self) -> "Engine":
+        with ExitStack() as stack:
+            stack.enter_context(self.home.claim())
+            url = self.settings.database_url
+            try:
+                self.store = Store(url.get_secret_value() if url else self.home.store, partial(Commit, self))
+            except CannotOpen as error:
+                raise CannotStart(str(error)) from None
+            stack.callback(self.store.close)
+            self.submit(self._load).result()
+            self._thread.start()
+            self._looping.result()
+            stack.callback(self._stop_thread)
+            self.dispatcher.open = True
+            self.tick().result()
+            self._exit = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exit.close()
+
+    def submit(self, command: Callable[[Commit], V], *needs: Key) -> Future[V]:
+        """Give the writer a command. The future is answered after the commit."""
+        return self.store.writer.submit(command, needs)
+
+    def write(self, command: Callable[[Commit], V], *needs: Key) -> asyncio.Future[V]:
+        return asyncio.wrap_future(self.submit(command, *needs))
+
+    def spawn(self, work: Sequence[Callable[[], Coroutine[Any, Any, None]]]) -> None:
+        """Start work on the engine's loop, from any thread."""
+        self._looping.result().call_soon_threadsafe(self._begin, work)
+
+    def settle(self, commit: Commit) -> None:
+        """End a commit: route its events and start what can start, which makes more events."""
+        router.route(commit)
+        while self.dispatcher.dispatch(commit):
+            router.route(commit)
+
+    def tick(self) -> Future[None]:
+        """Do whatever the clock says is due."""
+        return self.submit(self._tick)
+
+    def problem(self) -> str | None:
+        """Why the engine cannot be relied on just now, if it cannot."""
+        if not self._thread.is_alive():
+            return f"The engine has stopped, so no agent is running. {self._death} Restart the server."
+        if fault := self.store.writer.fault:
+            return f"Nothing can be saved. {fault}"
+        if (silence := time.monotonic() - self._ticked_at) > 3 * PULSE_SECONDS:
+            return f"The clock has not ticked for {silence:.0f} seconds, so agents are late."
+        return None
+
+    def _load(self, commit: Commit) -> None:
+        self.started_at = commit.now
+        vault = Vault(self.settings, self.home)
+        self.secrets = Secrets(vault, commit)
+        self.ingresses = Ingresses(vault, commit)
+        self.credentials.load(commit, self.home)
+        self.roster = Roster(agents.in_force(commit))
+        self.roster.paused = {switch.name: switch.since for switch in commit.rows(agents.Switch)}
+        schedules.restore(commit)
+        endings.recover(commit)
+
+    def _ring(self) -> None:
+        # A thousand schedules due in one minute need one look.
+        if not self._tick_is_queued:
+            self._tick_is_queued = True
+            self.tick().add_done_callback(self._ticked)
+
+    def _tick(self, commit: Commit) -> None:
+        self._tick_is_queued = False
+        schedules.fire_due(commit)
+
+    def _ticked(self, tick: Future[None]) -> None:
+        if error := tick.exception():
+            self._tick_is_queued = False
+            log.error("The clock could not tick: %s", error)
+        else:
+            self._ticked_at = time.monotonic()
+
+    def _begin(self, work: Sequence[Callable[[], Coroutine[Any, Any, None]]]) -> None:
+        for start in work:
+            self._work.add(task := asyncio.create_task(start()))
+            task.add_done_callback(self._work.discard)
+
+    def _live(self) -> None:
+        try:
+            uvloop.run(self._serve())
+        except BaseException as error:
+            self._death = f"It died of {error!r}."
+            log.critical("The engine has died", exc_info=True)
+            if not self._looping.done():
+                self._looping.set_exception(error)
+
+    async def _serve(self) -> None:
+        async with HttpSender() as self.http:
+            self.alarms.start()
+            self._looping.set_result(asyncio.get_running_loop())
+            try:
+                await self._stopping.wait()
+            finally:
+                self.dispatcher.open = False
+                self.alarms.stop()
+            # After this commit, every run that will ever start is in `_work`.
+            await asyncio.wait([self.write(lambda commit: None)])
+            if self._work:
+                await asyncio.wait(self._work, timeout=STOP_GRACE_SECONDS)
+            for task in self._work:
+                task.cancel()
+            await asyncio.gather(*self._work, return_exceptions=True)
+
+    def _stop_thread(self) -> None:
+        if self._thread.is_alive():
+            self._looping.result().call_soon_threadsafe(self._stopping.set)
+            self._thread.join()

@@ -1,0 +1,1 @@
+"""Tasks, and the runs and steps that carry them out."""

@@ -1,0 +1,119 @@
+"""Starting tasks: each agent's oldest first, within its concurrency, and fairly between agents.
+
+It acts at the end of every commit, so a task starts in the very commit that makes room for it.
+"""
+
+from collections import defaultdict
+from datetime import datetime
+from functools import partial
+from heapq import heapify, heappop, heappush
+from typing import TYPE_CHECKING
+
+from wakeful.engine.commit import Commit
+from wakeful.engine.work import lifecycle, runner
+from wakeful.engine.work.runs import prepare
+from wakeful.store import tasks
+from wakeful.store.tasks import Pending, Task
+from wakeful.store.transaction import Key
+
+if TYPE_CHECKING:
+    from wakeful.engine.runtime import Engine
+
+MOST_RUNS = 1000
+
+
+class Dispatcher:
+    """Its queues mirror the store, and belong to the writer's thread. An entry is a hint: the row decides."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self.open = False
+        self._engine = engine
+        self._stale = True
+        self._ready: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        self._running: defaultdict[str, set[int]] = defaultdict(set)
+        self._timers: list[tuple[datetime, int]] = []
+        self._alarm: datetime | None = None
+
+    def dispatch(self, commit: Commit) -> bool:
+        """Start what can start. True if that changed anything."""
+        commit.after_rollback.append(self._forget)
+        self._catch_up(commit)
+        if not self.open:
+            return False
+        if self._wake_due(commit):
+            return True
+        if not (picked := self._pick()):
+            return False
+        commit.load(Key(Task, task) for task in picked)
+        starting = []
+        for task in (commit.need(Task, each) for each in picked):
+            if task.status == "ready":
+                lifecycle.start_run(commit, task)
+                starting.append(task)
+            elif task.status != "running":
+                self._running[task.agent].discard(task.id)
+        work = [partial(runner.carry_out, run) for run in prepare(commit, starting)]
+        commit.after_commit.append(lambda: self._engine.spawn(work))
+        return True
+
+    def _forget(self) -> None:
+        self._stale = True
+
+    def _catch_up(self, commit: Commit) -> None:
+        for task in commit.ended:
+            self._running[task.agent].discard(task.id)
+        news: list[Task] | list[Pending] = commit.waiting
+        commit.waiting, commit.ended = [], []
+        if self._stale:
+            news = tasks.pending(commit)
+            self._ready.clear()
+            self._running.clear()
+            self._timers.clear()
+            self._stale = False
+        for each in news:
+            if each.status == "ready":
+                heappush(self._ready[each.agent][each.subscriber], each.id)
+            elif each.status == "running":
+                self._running[each.agent].add(each.id)
+            elif each.wake_at:
+                heappush(self._timers, (each.wake_at, each.id))
+
+    def _wake_due(self, commit: Commit) -> bool:
+        due = []
+        while self._timers and self._timers[0][0] <= commit.now:
+            due.append(heappop(self._timers)[1])
+        commit.load(Key(Task, task) for task in due)
+        for task in (commit.need(Task, each) for each in due):
+            if task.wake_at and task.wake_at <= commit.now:
+                lifecycle.make_ready(commit, task)
+        if self._timers and self._timers[0][0] != self._alarm:
+            self._alarm = self._timers[0][0]
+            self._engine.alarms.ring_at("tasks", self._alarm)
+        return bool(due)
+
+    def _pick(self) -> list[int]:
+        """Give each free place to the agent that has the fewest runs."""
+        room = MOST_RUNS - sum(map(len, self._running.values()))
+        turns = [(len(self._running[agent]), agent) for agent in self._ready]
+        heapify(turns)
+        picked: list[int] = []
+        while turns:
+            busy, agent = heappop(turns)
+            # An agent may always have one run, so that others' slow tasks cannot starve it.
+            if busy and len(picked) >= room:
+                break
+            member = self._engine.roster.members.get(agent)
+            if member and busy < member.declared.concurrency and (task := self._oldest(agent)):
+                picked.append(task)
+                self._running[agent].add(task)
+                heappush(turns, (len(self._running[agent]), agent))
+        return picked
+
+    def _oldest(self, agent: str) -> int | None:
+        queues = self._ready[agent]
+        for subscriber in [name for name, queue in queues.items() if not queue]:
+            del queues[subscriber]
+        if not queues:
+            del self._ready[agent]
+        free = [queue for name, queue in queues.items() if not self._engine.roster.is_paused(agent, name)]
+        return heappop(min(free, key=lambda queue: queue[0])) if free else None

@@ -1,0 +1,64 @@
+"""Carrying out a run on the engine's loop, and making sure that its ending is recorded."""
+
+import asyncio
+import logging
+
+from wakeful.engine import faults
+from wakeful.engine.declarations.values import spell
+from wakeful.engine.reactions.op import react
+from wakeful.engine.refusals import Refusal
+from wakeful.engine.work import endings
+from wakeful.engine.work.outcomes import Done, Failed, Interrupted, NeedsSignoff, Outcome
+from wakeful.engine.work.runs import Run
+from wakeful.store.errors import StoreUnavailable
+from wakeful.store.tasks import Task
+from wakeful.store.transaction import Key
+
+log = logging.getLogger(__name__)
+
+
+async def carry_out(run: Run) -> None:
+    faults.reach("run.started")
+    outcome = await _attempt(run)
+    if isinstance(outcome, NeedsSignoff):
+        faults.reach("signoff.needed_but_not_asked")
+    await _record(run, outcome)
+    if isinstance(outcome, NeedsSignoff):
+        faults.reach("signoff.asked")
+
+
+async def _attempt(run: Run) -> Outcome:
+    limit = run.subscriber.timeout
+    try:
+        async with asyncio.timeout(limit.total_seconds()):
+            return Done(await react(run))
+    except (NeedsSignoff, Failed) as outcome:
+        return outcome
+    except TimeoutError:
+        return Failed(f"The run passed its time limit of {spell(limit)}. Raise `timeout` to allow more.", True)
+    except asyncio.CancelledError:
+        return Interrupted()
+    except Refusal as refusal:
+        return Failed(refusal.message)
+    except Exception as error:
+        return _broke(run, error)
+
+
+async def _record(run: Run, outcome: Outcome) -> None:
+    """Until this commits the task looks as if it were running, so it is tried until it does."""
+    while True:
+        try:
+            await run.engine.write(lambda commit: endings.end(commit, run, outcome), Key(Task, run.task.id))  # noqa: B023
+        except Exception as error:
+            if not isinstance(error, StoreUnavailable):
+                outcome = _broke(run, error)
+            if not run.engine.dispatcher.open:
+                return  # The next start recovers it.
+            await asyncio.sleep(1)
+        else:
+            return
+
+
+def _broke(run: Run, error: Exception) -> Failed:
+    log.error("Task %s met a fault in Wakeful", run.task.id, exc_info=error)
+    return Failed(f"Wakeful met an unexpected {type(error).__name__}. The server's log has the details.")

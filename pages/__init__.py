@@ -1,0 +1,1 @@
+"""The console: one render function a page. Pages call ops as the viewer, and add no ability."""

@@ -1,0 +1,41 @@
+"""Agents, and every version of their declarations."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from wakeful.store.reader import Reader
+from wakeful.store.rows import Instant, Json, Row, Text, column, serial
+
+
+class Declaration(Row, table=True):
+    """One saved version, never changed. The highest id is the routing version."""
+
+    id: int = serial()
+    agent: str = column(Text)
+    version: int
+    document: dict[str, Any] | None = column(Json)
+    """None where the agent was deleted."""
+    time: datetime = column(Instant)
+    actor: str = column(Text)
+
+
+class Switch(Row, table=True):
+    """Something that is paused: `agent`, or `agent/subscriber`."""
+
+    name: str = column(Text, primary_key=True)
+    since: datetime = column(Instant)
+
+
+def in_force(reader: Reader, routing: int | None = None) -> list[Declaration]:
+    """Each agent's latest declaration as of a routing version, or now."""
+    latest = sa.select(sa.func.max(Declaration.id)).group_by(Declaration.agent)
+    if routing is not None:
+        latest = latest.where(col(Declaration.id) <= routing)
+    return reader.rows(Declaration, col(Declaration.id).in_(latest))
+
+
+def latest(reader: Reader, agent: str) -> Declaration | None:
+    return next(iter(reader.rows(Declaration, col(Declaration.agent) == agent, newest_first=True, limit=1)), None)

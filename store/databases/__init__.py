@@ -1,0 +1,19 @@
+"""The two databases. They differ in the primitives of `Database`, and in nothing above them."""
+
+from pathlib import Path
+
+from wakeful.store.databases.base import Database
+from wakeful.store.errors import CannotOpen
+
+
+def open_database(location: Path | str) -> Database:
+    """Open a DuckDB file, or the PostgreSQL database at a URL."""
+    if isinstance(location, Path):
+        from wakeful.store.databases.duckdb import DuckDB
+
+        return DuckDB(location)
+    if not location.startswith(("postgresql://", "postgres://")):
+        raise CannotOpen("The database URL must start with postgresql://. Leave it out to use DuckDB.")
+    from wakeful.store.databases.postgres import Postgres
+
+    return Postgres(location)

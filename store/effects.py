@@ -1,0 +1,72 @@
+"""The ledger of effects, and the sign-offs that people give them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from wakeful.store.reader import Reader
+from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial
+
+EffectStatus = Literal["waiting", "ready", "sending", "sent", "failed", "unknown", "rejected", "cancelled"]
+SignoffKind = Literal["effect", "unknown"]
+SignoffStatus = Literal["open", "approved", "rejected", "settled", "cancelled"]
+
+
+class Effect(Row, table=True):
+    __table_args__ = (one_of("status", get_args(EffectStatus)), postgres_index("effect_by_task", "task"))
+
+    id: int = serial()
+    agent: str = column(Text)
+    task: int = column(sa.BigInteger)
+    step: str = column(Text)
+    op: str = column(Text)
+    request: dict[str, Any] = column(Json)
+    idempotency_key: str = column(Text)
+    status: EffectStatus = column(Text)
+    """`sending` is committed before a byte leaves, so after a crash it means "may have arrived"."""
+    approver: str | None = column(Text, default=None)
+    attempts: int = 0
+    outcome: str | None = column(Text, default=None)
+    created_at: datetime = column(Instant)
+    first_sent_at: datetime | None = column(Instant, default=None)
+
+
+class Signoff(Row, table=True):
+    __table_args__ = (
+        one_of("status", get_args(SignoffStatus)),
+        sa.CheckConstraint("(status = 'open') = (decided_by IS NULL)", name="decided_says_who"),
+        postgres_index("signoff_open", "task", where="status = 'open'"),
+    )
+
+    id: int = serial()
+    kind: SignoffKind = column(Text)
+    status: SignoffStatus = column(Text, default="open")
+    agent: str = column(Text)
+    task: int = column(sa.BigInteger)
+    effect: int = column(sa.BigInteger)
+    title: str = column(Text)
+    why: str = column(Text)
+    request: dict[str, Any] = column(Json)
+    draft: dict[str, Any] | None = column(Json, default=None)
+    """The request as the agent wrote it, if a person edited it."""
+    outcome: str | None = column(Text, default=None)
+    reason: str | None = column(Text, default=None)
+    created_at: datetime = column(Instant)
+    decided_at: datetime | None = column(Instant, default=None)
+    decided_by: str | None = column(Text, default=None)
+
+
+def effects_of(reader: Reader, tasks: Sequence[int]) -> list[Effect]:
+    return reader.rows(Effect, col(Effect.task).in_(tasks))
+
+
+def open_signoffs(reader: Reader, tasks: Sequence[int]) -> list[Signoff]:
+    return reader.rows(Signoff, col(Signoff.status) == "open", col(Signoff.task).in_(tasks))
+
+
+def open_signoff_counts(reader: Reader) -> dict[str, int]:
+    query = sa.select(col(Signoff.agent), sa.func.count()).where(col(Signoff.status) == "open")
+    return dict(reader.execute(query.group_by(Signoff.agent)))

@@ -1,0 +1,163 @@
+"""The first format."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "credential",
+        sa.Column("hash", sa.String, primary_key=True),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("actor", sa.String, nullable=False),
+        sa.Column("permissions", sa.String, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("expires_at", sa.DateTime),
+    )
+    op.create_table(
+        "declaration",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("document", sa.String),
+        sa.Column("time", sa.DateTime, nullable=False),
+        sa.Column("actor", sa.String, nullable=False),
+    )
+    op.create_table(
+        "effect",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("task", sa.BigInteger, nullable=False),
+        sa.Column("step", sa.String, nullable=False),
+        sa.Column("op", sa.String, nullable=False),
+        sa.Column("request", sa.String, nullable=False),
+        sa.Column("idempotency_key", sa.String, nullable=False),
+        sa.Column("status", sa.String, nullable=False),
+        sa.Column("approver", sa.String),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("outcome", sa.String),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("first_sent_at", sa.DateTime),
+        sa.CheckConstraint(
+            "status IN ('waiting', 'ready', 'sending', 'sent', 'failed', 'unknown', 'rejected', 'cancelled')",
+            name="known_status",
+        ),
+    )
+    op.create_table(
+        "event",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("time", sa.DateTime, nullable=False),
+        sa.Column("topic", sa.String, nullable=False),
+        sa.Column("source", sa.String, nullable=False),
+        sa.Column("actor", sa.String, nullable=False),
+        sa.Column("key", sa.String, unique=True),
+        sa.Column("agent", sa.String),
+        sa.Column("subscriber", sa.String),
+        sa.Column("task", sa.BigInteger),
+        sa.Column("run", sa.Integer),
+        sa.Column("step", sa.String),
+        sa.Column("title", sa.String),
+        sa.Column("detail", sa.String),
+        sa.Column("body", sa.LargeBinary),
+        sa.Column("routing", sa.BigInteger),
+        sa.Column("verdicts", sa.String),
+    )
+    op.create_table(
+        "ingress",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("scheme", sa.String, nullable=False),
+        sa.Column("sealed_secret", sa.LargeBinary),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "once", sa.Column("key", sa.String, primary_key=True), sa.Column("holder", sa.BigInteger, nullable=False)
+    )
+    op.create_table(
+        "schedule",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("timing", sa.String, nullable=False),
+        sa.Column("next_at", sa.DateTime),
+    )
+    op.create_table(
+        "secret",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("sealed_value", sa.LargeBinary, nullable=False),
+        sa.Column("hosts", sa.String, nullable=False),
+        sa.Column("header", sa.String),
+        sa.Column("query", sa.String),
+        sa.Column("path", sa.String),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "signoff",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("status", sa.String, nullable=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("task", sa.BigInteger, nullable=False),
+        sa.Column("effect", sa.BigInteger, nullable=False),
+        sa.Column("title", sa.String, nullable=False),
+        sa.Column("why", sa.String, nullable=False),
+        sa.Column("request", sa.String, nullable=False),
+        sa.Column("draft", sa.String),
+        sa.Column("outcome", sa.String),
+        sa.Column("reason", sa.String),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("decided_at", sa.DateTime),
+        sa.Column("decided_by", sa.String),
+        sa.CheckConstraint("(status = 'open') = (decided_by IS NULL)", name="decided_says_who"),
+        sa.CheckConstraint("status IN ('open', 'approved', 'rejected', 'settled', 'cancelled')", name="known_status"),
+    )
+    op.create_table(
+        "step",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("task", sa.BigInteger, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("op", sa.String, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("result", sa.String),
+        sa.Column("time", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "switch", sa.Column("name", sa.String, primary_key=True), sa.Column("since", sa.DateTime, nullable=False)
+    )
+    op.create_table(
+        "task",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("subscriber", sa.String, nullable=False),
+        sa.Column("declaration", sa.BigInteger, nullable=False),
+        sa.Column("event", sa.BigInteger, nullable=False),
+        sa.Column("chain", sa.String),
+        sa.Column("title", sa.String, nullable=False),
+        sa.Column("status", sa.String, nullable=False),
+        sa.Column("waiting_for", sa.String),
+        sa.Column("wake_at", sa.DateTime),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("result", sa.String),
+        sa.Column("error", sa.String),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("active_at", sa.DateTime),
+        sa.Column("finished_at", sa.DateTime),
+        sa.CheckConstraint("(status = 'blocked') = (waiting_for IS NOT NULL)", name="blocked_says_why"),
+        sa.CheckConstraint(
+            "(status IN ('ready', 'running', 'blocked')) = (finished_at IS NULL)", name="finished_says_when"
+        ),
+        sa.CheckConstraint(
+            "status IN ('ready', 'running', 'blocked', 'done', 'failed', 'cancelled')", name="known_status"
+        ),
+    )
+    if op.get_bind().dialect.name == "postgresql":
+        op.create_index("effect_by_task", "effect", ["task"])
+        op.create_index("event_by_agent", "event", ["agent", "id"])
+        op.create_index("event_by_task", "event", ["task"])
+        op.create_index("event_by_topic", "event", ["topic", "id"])
+        op.create_index("signoff_open", "signoff", ["task"], postgresql_where=sa.text("status = 'open'"))
+        op.create_index("step_by_task", "step", ["task"])
+        op.create_index("task_by_agent", "task", ["agent", "id"])
+        op.create_index("task_by_event", "task", ["event"])
+        op.create_index("task_unfinished", "task", ["agent"], postgresql_where=sa.text("finished_at IS NULL"))

@@ -1,0 +1,128 @@
+"""Lists, a page at a time, newest first and narrowed by `q`."""
+
+from bisect import bisect
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import accumulate
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+from sqlglot import exp
+from sqlmodel import col
+
+from wakeful.store.errors import BadQuery
+from wakeful.store.events import Event
+from wakeful.store.q import Compiler, Condition, fields_in, parse
+from wakeful.store.reader import R, Reader
+from wakeful.store.rows import Instant, Json, Text, shape_of
+
+Item = TypeVar("Item")
+
+_SIFTED_AT_ONCE = 500
+_BODIES_A_PAGE = 20_000
+_BYTES_A_PAGE = 64_000_000
+_COLUMN_TYPES: dict[type, type[sa.types.TypeEngine[Any]]] = {
+    str: Text,
+    int: sa.BigInteger,
+    bool: sa.Boolean,
+    datetime: Instant,
+}
+
+
+class Asked(NamedTuple):
+    q: str | None = None
+    limit: int = 100
+    cursor: str | None = None
+
+
+class Found(NamedTuple, Generic[Item]):
+    items: list[Item]
+    next: str | None
+
+
+def page(reader: Reader, model: type[R], fields: Collection[str], asked: Asked, **equal: object) -> Found[R]:
+    """A page of a table. `q` may name `fields`, and only rows with the `equal` columns are seen."""
+    table = shape_of(model).table
+    where = _conditions(reader, table, fields, parse(asked.q), asked.cursor)
+    where += [table.c[name] == value for name, value in equal.items()]
+    return _cut(reader.rows(model, *where, newest_first=True, limit=asked.limit + 1), asked.limit)
+
+
+def page_of_log(reader: Reader, fields: Collection[str], asked: Asked) -> Found[Any]:
+    """A page of events and notes, as named tuples of their `fields` alone: no body is read."""
+    table = shape_of(Event).table
+    where = _conditions(reader, table, fields, parse(asked.q), asked.cursor)
+    query = sa.select(*(table.c[name] for name in fields)).where(*where).order_by(table.c.id.desc())
+    return _cut(reader.execute(query.limit(asked.limit + 1)), asked.limit)
+
+
+def page_of_events(
+    reader: Reader, fields: Mapping[str, type], asked: Asked, *, notes: str | None = None
+) -> Found[Event]:
+    """A page of events, or of the notes whose topic starts with `notes`.
+
+    Bodies are compressed, so terms on `data` are checked by reading them. A page reads only so
+    many, and may then come back short with a cursor to go on from.
+    """
+    table, terms = shape_of(Event).table, parse(asked.q)
+    on_data = [term for term in terms if "data" in fields_in(term)]
+    where = _conditions(reader, table, fields, [term for term in terms if term not in on_data], asked.cursor)
+    where.append(col(Event.topic).startswith(notes) if notes else col(Event.routing).is_not(None))
+    if not on_data:
+        return _cut_to_size(reader.rows(Event, *where, newest_first=True, limit=asked.limit + 1), asked.limit)
+    found: list[Event] = []
+    older: list[Condition] = []
+    for _ in range(_BODIES_A_PAGE // _SIFTED_AT_ONCE):
+        events = reader.rows(Event, *where, *older, newest_first=True, limit=_SIFTED_AT_ONCE)
+        found += _sift(reader, events, fields, on_data)
+        if len(found) > asked.limit or len(events) < _SIFTED_AT_ONCE:
+            return _cut_to_size(found, asked.limit)
+        older = [col(Event.id) < events[-1].id]
+    return Found(found, str(events[-1].id))
+
+
+def page_of(reader: Reader, items: Sequence[Item], fields: Mapping[str, type], asked: Asked) -> Found[Item]:
+    """A page of items that were worked out in memory, in the order given."""
+    if terms := parse(asked.q):
+        chunks = (items[at : at + _SIFTED_AT_ONCE] for at in range(0, len(items) or 1, _SIFTED_AT_ONCE))
+        items = [item for chunk in chunks for item in _sift(reader, chunk, fields, terms)]
+    start = _position(asked.cursor) if asked.cursor else 0
+    end = start + asked.limit
+    return Found(list(items[start:end]), str(end) if end < len(items) else None)
+
+
+def _sift(reader: Reader, items: Sequence[Item], fields: Mapping[str, type], terms: list[exp.Expr]) -> list[Item]:
+    """The items that meet the terms. The database judges these too, so `q` has one meaning."""
+    types = {name: _COLUMN_TYPES.get(kind, Json) for name, kind in fields.items()}
+    named = [name for name in fields if any(name in fields_in(term) for term in terms)]
+    listed = sa.values(
+        sa.column("_position", sa.Integer), *(sa.column(name, types[name]) for name in named), name="listed"
+    ).data([(position, *(getattr(item, name) for name in named)) for position, item in enumerate(items)])
+    columns = {name: sa.cast(listed.c.get(name, sa.null()), kind) for name, kind in types.items()}
+    compiler = Compiler(reader.database, columns)
+    where = [compiler.condition(term) for term in terms]
+    query = sa.select(listed.c._position).where(*where).order_by(listed.c._position)
+    return [items[position] for (position,) in reader.execute(query)] if items else []
+
+
+def _conditions(
+    reader: Reader, table: sa.Table, fields: Iterable[str], terms: list[exp.Expr], cursor: str | None
+) -> list[Condition]:
+    compiler = Compiler(reader.database, {name: table.c.get(name, sa.null()) for name in fields})
+    where = [compiler.condition(term) for term in terms]
+    return [*where, table.c.id < _position(cursor)] if cursor else where
+
+
+def _cut(rows: Sequence[Any], limit: int) -> Found[Any]:
+    return Found(list(rows[:limit]), str(rows[limit - 1].id) if len(rows) > limit else None)
+
+
+def _cut_to_size(events: list[Event], limit: int) -> Found[Event]:
+    fitting = bisect(list(accumulate(event.size for event in events)), _BYTES_A_PAGE)
+    return _cut(events, min(limit, max(fitting, 1)))
+
+
+def _position(cursor: str) -> int:
+    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise BadQuery("cursor must be the `next` of an earlier page of this list.")
+    return int(cursor)

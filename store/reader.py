@@ -1,0 +1,37 @@
+"""Reading rows, on a connection of one's own."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from wakeful.store.databases.base import Database
+from wakeful.store.rows import Row, shape_of
+
+R = TypeVar("R", bound=Row)
+
+
+class Reader:
+    """One snapshot of the store. Keep it short: a long read holds up DuckDB's checkpoints."""
+
+    def __init__(self, database: Database, connection: sa.Connection) -> None:
+        self.database = database
+        self._connection = connection
+
+    def execute(self, statement: sa.Executable) -> Sequence[Any]:
+        return self._connection.execute(statement).all()
+
+    def rows(
+        self, model: type[R], *where: sa.ColumnElement[bool], newest_first: bool = False, limit: int | None = None
+    ) -> list[R]:
+        shape = shape_of(model)
+        order = shape.table.c[shape.primary]
+        query = sa.select(shape.table).where(*where).order_by(order.desc() if newest_first else order)
+        return [self._build(model, values) for values in self.execute(query.limit(limit))]
+
+    def get(self, model: type[R], key: object) -> R | None:
+        shape = shape_of(model)
+        return next(iter(self.rows(model, shape.table.c[shape.primary] == key)), None)
+
+    def _build(self, model: type[R], values: Sequence[Any]) -> R:
+        return model(**dict(zip(shape_of(model).names, values, strict=True)))

@@ -1,0 +1,40 @@
+"""An open store: migrated, with its writer running."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Generic
+
+import sqlalchemy as sa
+
+from wakeful.store.databases import open_database
+from wakeful.store.errors import CannotOpen, StoreUnavailable
+from wakeful.store.migrations import migrate
+from wakeful.store.reader import Reader
+from wakeful.store.transaction import Link
+from wakeful.store.writer import T, Writer
+
+
+class Store(Generic[T]):
+    def __init__(self, location: Path | str, begin: Callable[[Link], T]) -> None:
+        with ExitStack() as undo:
+            try:
+                self.database = open_database(location)
+                undo.callback(self.database.close)
+                migrate(self.database.engine)
+            except sa.exc.DBAPIError as error:
+                raise CannotOpen(f"The store cannot be opened: {error.orig}") from None
+            undo.pop_all()
+        self.writer = Writer(self.database, begin)
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        try:
+            with self.database.engine.connect() as connection:
+                yield Reader(self.database, connection)
+        except sa.exc.OperationalError as error:
+            raise StoreUnavailable(f"The database failed: {error.orig}") from error
+
+    def close(self) -> None:
+        self.writer.close()
+        self.database.close()

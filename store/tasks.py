@@ -1,0 +1,133 @@
+"""Tasks, their saved steps, and the keys that make work happen once."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, get_args
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from wakeful.store.reader import Reader
+from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial
+
+TaskStatus = Literal["ready", "running", "blocked", "done", "failed", "cancelled"]
+UNFINISHED = ("ready", "running", "blocked")
+
+
+class Task(Row, table=True):
+    __table_args__ = (
+        one_of("status", get_args(TaskStatus)),
+        sa.CheckConstraint("(status = 'blocked') = (waiting_for IS NOT NULL)", name="blocked_says_why"),
+        sa.CheckConstraint(
+            "(status IN ('ready', 'running', 'blocked')) = (finished_at IS NULL)", name="finished_says_when"
+        ),
+        postgres_index("task_unfinished", "agent", where="finished_at IS NULL"),
+        postgres_index("task_by_agent", "agent", "id"),
+        postgres_index("task_by_event", "event"),
+    )
+
+    id: int = serial()
+    agent: str = column(Text)
+    subscriber: str = column(Text)
+    declaration: int = column(sa.BigInteger)
+    """The version whose reaction it runs."""
+    event: int = column(sa.BigInteger)
+    chain: list[str] | None = column(Json, default=None)
+    """The `agent/subscriber` of each task that led to it, oldest first."""
+    title: str = column(Text)
+    status: TaskStatus = column(Text, default="ready")
+    waiting_for: str | None = column(Text, default=None)
+    wake_at: datetime | None = column(Instant, default=None)
+    run: int = 0
+    """How many runs have started. Only the latest may write."""
+    failures: int = 0
+    result: Any = column(Json, default=None, nullable=True)
+    error: str | None = column(Text, default=None)
+    created_at: datetime = column(Instant)
+    active_at: datetime | None = column(Instant, default=None)
+    """When a run last started or ended."""
+    finished_at: datetime | None = column(Instant, default=None)
+
+
+class Step(Row, table=True):
+    __table_args__ = (postgres_index("step_by_task", "task"),)
+
+    id: int = serial()
+    task: int = column(sa.BigInteger)
+    name: str = column(Text)
+    op: str = column(Text)
+    run: int
+    result: Any = column(Json, nullable=True)
+    time: datetime = column(Instant)
+
+
+class Once(Row, table=True):
+    """A `once` key that has been used, and the task or effect that used it. Keys outlast history."""
+
+    key: str = column(Text, primary_key=True)
+    holder: int = column(sa.BigInteger)
+
+
+class Pending(NamedTuple):
+    id: int
+    agent: str
+    subscriber: str
+    status: TaskStatus
+    wake_at: datetime | None
+
+
+class Tally(NamedTuple):
+    unfinished: int = 0
+    active_at: datetime | None = None
+    last_failed: datetime | None = None
+    last_done: datetime | None = None
+    retrying: int = 0
+
+
+def pending(reader: Reader) -> list[Pending]:
+    """What the dispatcher must know: tasks that are ready, running or waiting for a time."""
+    query = sa.select(*(getattr(Task, name) for name in Pending._fields)).where(
+        col(Task.finished_at).is_(None), (col(Task.status) != "blocked") | col(Task.wake_at).is_not(None)
+    )
+    return [Pending(*row) for row in reader.execute(query)]
+
+
+def running(reader: Reader) -> list[Task]:
+    return reader.rows(Task, col(Task.finished_at).is_(None), col(Task.status) == "running")
+
+
+def unfinished(reader: Reader, agent: str) -> list[Task]:
+    return reader.rows(Task, col(Task.finished_at).is_(None), col(Task.agent) == agent)
+
+
+def unstarted(reader: Reader, agents: Collection[str]) -> dict[tuple[str, str], int]:
+    """For each agent and subscriber, a task that is ready and has never run."""
+    query = (
+        sa.select(col(Task.agent), col(Task.subscriber), sa.func.max(Task.id))
+        .where(col(Task.finished_at).is_(None), col(Task.status) == "ready", col(Task.run) == 0)
+        .where(col(Task.agent).in_(agents))
+        .group_by(Task.agent, Task.subscriber)
+    )
+    return {(agent, subscriber): task for agent, subscriber, task in reader.execute(query)}
+
+
+def woken_by(reader: Reader, event: int) -> list[Task]:
+    return reader.rows(Task, col(Task.event) == event)
+
+
+def steps_of(reader: Reader, tasks: Sequence[int]) -> list[Step]:
+    return reader.rows(Step, col(Step.task).in_(tasks))
+
+
+def tallies(reader: Reader) -> dict[str, Tally]:
+    """Every agent's figures, in one scan."""
+    finished = sa.func.max(col(Task.finished_at))
+    query = sa.select(
+        col(Task.agent),
+        sa.func.count().filter(col(Task.finished_at).is_(None)),
+        sa.func.max(col(Task.active_at)),
+        finished.filter(col(Task.status) == "failed"),
+        finished.filter(col(Task.status) == "done"),
+        sa.func.count().filter(col(Task.waiting_for) == "retry"),
+    ).group_by(Task.agent)
+    return {agent: Tally(*figures) for agent, *figures in reader.execute(query)}

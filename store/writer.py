@@ -1,0 +1,122 @@
+"""The one writer. It takes every waiting command, commits them together, and only then answers."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+
+from wakeful.store.databases.base import Database
+from wakeful.store.errors import StoreUnavailable
+from wakeful.store.rows import Row
+from wakeful.store.transaction import Key, Link, Transaction
+
+T = TypeVar("T", bound=Transaction)
+V = TypeVar("V")
+
+_LARGEST_BATCH = 2000
+
+log = logging.getLogger(__name__)
+
+
+class _Command(NamedTuple):
+    apply: Callable[[Any], Any]
+    needs: Sequence[Key]
+    answer: Future[Any]
+
+
+class Writer(Generic[T]):
+    """Runs commands in the order given, each seeing all that came before it.
+
+    A command is a function of the transaction. It may run again, if another in its batch fails,
+    so whatever else it does belongs in `after_commit`, or must be undone in `after_rollback`.
+    """
+
+    def __init__(self, database: Database, begin: Callable[[Link], T]) -> None:
+        self._database = database
+        self._begin = begin
+        self._serials: dict[type[Row], Iterator[int]] = {}
+        self._waiting: deque[_Command] = deque()
+        self._arrival = threading.Condition(threading.Lock())
+        self._closed = False
+        self._fault: str | None = None
+        self._thread = threading.Thread(target=self._serve, name="wakeful-writer", daemon=True)
+        self._thread.start()
+
+    @property
+    def fault(self) -> str | None:
+        """Why writes are failing, if they are."""
+        return self._fault if self._thread.is_alive() else "The writer has stopped."
+
+    def submit(self, command: Callable[[T], V], needs: Sequence[Key] = ()) -> Future[V]:
+        """Queue a command. The rows that it `needs` are fetched together with its batch's."""
+        answer: Future[V] = Future()
+        # A caller that stops waiting must not call the command off: it may record a send.
+        answer.set_running_or_notify_cancel()
+        with self._arrival:
+            if self._closed:
+                raise StoreUnavailable("The server is stopping.")
+            self._waiting.append(_Command(command, needs, answer))
+            self._arrival.notify()
+        return answer
+
+    def close(self) -> None:
+        """Commit what is waiting, and stop."""
+        with self._arrival:
+            self._closed = True
+            self._arrival.notify()
+        self._thread.join()
+
+    def _serve(self) -> None:
+        while batch := self._take():
+            self._commit(batch)
+
+    def _take(self) -> list[_Command]:
+        with self._arrival:
+            self._arrival.wait_for(lambda: self._waiting or self._closed)
+            return [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_BATCH))]
+
+    def _commit(self, batch: list[_Command]) -> None:
+        transaction: T | None = None
+        may_split = False
+        try:
+            with self._database.engine.begin() as connection:
+                transaction = self._begin(Link(self._database, connection, self._serials))
+                may_split = len(batch) > 1
+                transaction.load(key for command in batch for key in command.needs)
+                results = [command.apply(transaction) for command in batch]
+                transaction.settle()
+                transaction.flush()
+                # A COMMIT that fails may still have happened, so its commands must not run again.
+                may_split = False
+        except Exception as error:
+            _call_each(transaction.after_rollback[::-1] if transaction else ())
+            if may_split:
+                self._commit(batch[: len(batch) // 2])
+                self._commit(batch[len(batch) // 2 :])
+            else:
+                self._fail(batch, error)
+            return
+        self._fault = None
+        _call_each(transaction.after_commit)
+        for command, result in zip(batch, results, strict=True):
+            command.answer.set_result(result)
+
+    def _fail(self, batch: list[_Command], error: Exception) -> None:
+        if isinstance(error, sa.exc.DBAPIError) and not isinstance(error, sa.exc.IntegrityError):
+            self._fault = f"The database failed: {error.orig}"
+            log.error("%s", self._fault)
+            error = StoreUnavailable(self._fault)
+        for command in batch:
+            command.answer.set_exception(error)
+
+
+def _call_each(callbacks: Sequence[Callable[[], object]]) -> None:
+    for callback in callbacks:
+        try:
+            callback()
+        except Exception:
+            log.exception("A follow-up to a commit failed")
