@@ -94,7 +94,7 @@ class Engine:
         return self.store.writer.submit(command, needs)
 
     def write(self, command: Callable[[Commit], V], *needs: Key) -> asyncio.Future[V]:
-        return asyncio.wrap_future(self.submit(command, *needs))
+        return self.store.writer.submit_async(command, needs)
 
     def spawn(self, work: Sequence[Callable[[], Coroutine[Any, Any, None]]]) -> None:
         """Start work on the engine's loop, from any thread."""

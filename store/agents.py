@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlmodel import col
 
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, serial
@@ -31,11 +30,11 @@ class Switch(Row, table=True):
 
 def in_force(reader: Reader, routing: int | None = None) -> list[Declaration]:
     """Each agent's latest declaration as of a routing version, or now."""
-    latest = sa.select(sa.func.max(Declaration.id)).group_by(Declaration.agent)
+    latest = sa.select(sa.func.max(Declaration.c.id)).group_by(Declaration.c.agent)
     if routing is not None:
-        latest = latest.where(col(Declaration.id) <= routing)
-    return reader.rows(Declaration, col(Declaration.id).in_(latest))
+        latest = latest.where(Declaration.c.id <= routing)
+    return reader.rows(Declaration, Declaration.c.id.in_(latest))
 
 
 def latest(reader: Reader, agent: str) -> Declaration | None:
-    return next(iter(reader.rows(Declaration, col(Declaration.agent) == agent, newest_first=True, limit=1)), None)
+    return next(iter(reader.rows(Declaration, Declaration.c.agent == agent, newest_first=True, limit=1)), None)

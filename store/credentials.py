@@ -3,8 +3,6 @@
 from datetime import datetime
 from typing import Literal
 
-from sqlmodel import col
-
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column
 
@@ -21,4 +19,4 @@ class Credential(Row, table=True):
 
 
 def held_by(reader: Reader, actor: str) -> list[Credential]:
-    return reader.rows(Credential, col(Credential.actor) == actor)
+    return reader.rows(Credential, Credential.c.actor == actor)

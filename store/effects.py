@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
-from sqlmodel import col
 
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial
@@ -60,13 +59,13 @@ class Signoff(Row, table=True):
 
 
 def effects_of(reader: Reader, tasks: Sequence[int]) -> list[Effect]:
-    return reader.rows(Effect, col(Effect.task).in_(tasks))
+    return reader.rows(Effect, Effect.c.task.in_(tasks))
 
 
 def open_signoffs(reader: Reader, tasks: Sequence[int]) -> list[Signoff]:
-    return reader.rows(Signoff, col(Signoff.status) == "open", col(Signoff.task).in_(tasks))
+    return reader.rows(Signoff, Signoff.c.status == "open", Signoff.c.task.in_(tasks))
 
 
 def open_signoff_counts(reader: Reader) -> dict[str, int]:
-    query = sa.select(col(Signoff.agent), sa.func.count()).where(col(Signoff.status) == "open")
-    return dict(reader.execute(query.group_by(Signoff.agent)))
+    query = sa.select(Signoff.c.agent, sa.func.count()).where(Signoff.c.status == "open")
+    return dict(reader.execute(query.group_by(Signoff.c.agent)))

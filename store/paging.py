@@ -8,13 +8,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 from sqlglot import exp
-from sqlmodel import col
 
 from wakeful.store.errors import BadQuery
 from wakeful.store.events import Event
 from wakeful.store.q import Compiler, Condition, fields_in, parse
 from wakeful.store.reader import R, Reader
-from wakeful.store.rows import Instant, Json, Text, shape_of
+from wakeful.store.rows import Instant, Json, Text
 
 Item = TypeVar("Item")
 
@@ -42,7 +41,7 @@ class Found(NamedTuple, Generic[Item]):
 
 def page(reader: Reader, model: type[R], fields: Collection[str], asked: Asked, **equal: object) -> Found[R]:
     """A page of a table. `q` may name `fields`, and only rows with the `equal` columns are seen."""
-    table = shape_of(model).table
+    table = model.table
     where = _conditions(reader, table, fields, parse(asked.q), asked.cursor)
     where += [table.c[name] == value for name, value in equal.items()]
     return _cut(reader.rows(model, *where, newest_first=True, limit=asked.limit + 1), asked.limit)
@@ -50,7 +49,7 @@ def page(reader: Reader, model: type[R], fields: Collection[str], asked: Asked, 
 
 def page_of_log(reader: Reader, fields: Collection[str], asked: Asked) -> Found[Any]:
     """A page of events and notes, as named tuples of their `fields` alone: no body is read."""
-    table = shape_of(Event).table
+    table = Event.table
     where = _conditions(reader, table, fields, parse(asked.q), asked.cursor)
     query = sa.select(*(table.c[name] for name in fields)).where(*where).order_by(table.c.id.desc())
     return _cut(reader.execute(query.limit(asked.limit + 1)), asked.limit)
@@ -64,10 +63,10 @@ def page_of_events(
     Bodies are compressed, so terms on `data` are checked by reading them. A page reads only so
     many, and may then come back short with a cursor to go on from.
     """
-    table, terms = shape_of(Event).table, parse(asked.q)
+    table, terms = Event.table, parse(asked.q)
     on_data = [term for term in terms if "data" in fields_in(term)]
     where = _conditions(reader, table, fields, [term for term in terms if term not in on_data], asked.cursor)
-    where.append(col(Event.topic).startswith(notes) if notes else col(Event.routing).is_not(None))
+    where.append(Event.c.topic.startswith(notes) if notes else Event.c.routing.is_not(None))
     if not on_data:
         return _cut_to_size(reader.rows(Event, *where, newest_first=True, limit=asked.limit + 1), asked.limit)
     found: list[Event] = []
@@ -77,7 +76,7 @@ def page_of_events(
         found += _sift(reader, events, fields, on_data)
         if len(found) > asked.limit or len(events) < _SIFTED_AT_ONCE:
             return _cut_to_size(found, asked.limit)
-        older = [col(Event.id) < events[-1].id]
+        older = [Event.c.id < events[-1].id]
     return Found(found, str(events[-1].id))
 
 

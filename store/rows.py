@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from operator import itemgetter
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
+from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
+from sqlmodel.main import SQLModelMetaclass
+
+_MAPPINGS = registry()
 
 
 class Text(sa.TypeDecorator[str]):
@@ -41,10 +45,15 @@ class Instant(sa.TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
+        return value and _naive_utc(value)
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+@lru_cache(maxsize=64)  # Every row of a commit has the same time.
+def _naive_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None)
 
 
 def column(kind: type[sa.types.TypeEngine[Any]], **options: Any) -> Any:
@@ -71,31 +80,55 @@ def digest(*parts: str) -> str:
     return blake2b(to_json(parts), digest_size=16).hexdigest()
 
 
-class Row(SQLModel):
-    """A table whose rows are plain values. `Transaction` tracks their changes, not an ORM session.
+class _TableOnly(SQLModelMetaclass):
+    """Keeps a model's table and lets go of its ORM mapping, which cost a sixth of the engine's time."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if (table := vars(self).get("__table__")) is not None:
+            _MAPPINGS.dispose()
+            self.table, self.c = table, table.c
+
+
+class Row(SQLModel, metaclass=_TableOnly, registry=_MAPPINGS):
+    """A table whose rows are plain values. `Transaction` tracks their changes; `c` holds its columns.
 
     Replace a JSON value to change it: a change made inside one is not noticed.
     """
 
-    def __init__(self, **columns: Any) -> None:
-        self.__dict__.update(shape_of(type(self)).defaults, **columns)
+    table: ClassVar[sa.Table]
+    c: ClassVar[sa.ColumnCollection[str, sa.Column[Any]]]
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        self.__dict__[name] = value
+    def __new__(cls, **columns: Any) -> Self:
+        return object.__new__(cls)
+
+    def __init__(self, **columns: Any) -> None:
+        self.__dict__.update(_defaults(type(self)), **columns)
+
+    __setattr__ = object.__setattr__  # type: ignore[assignment]
+
+
+@cache
+def _defaults(model: type[Row]) -> dict[str, Any]:
+    return {name: field.default for name, field in model.model_fields.items() if not field.is_required()}
 
 
 class Shape:
     """What the store needs to know of a table, worked out once."""
 
-    def __init__(self, model: type[Row]) -> None:
-        self.table: sa.Table = model.__table__  # type: ignore[attr-defined]
-        self.names = tuple(self.table.columns.keys())
+    def __init__(self, table: sa.Table) -> None:
+        self.table = table
+        self.types = {each.name: type(each.type).__name__ for each in table.columns}
+        self.names = tuple(self.types)
         self.values: Callable[[dict[str, Any]], tuple[Any, ...]] = itemgetter(*self.names)
-        (primary,) = self.table.primary_key
+        (primary,) = table.primary_key
         self.primary = primary.name
+        self.key = self.names.index(primary.name)
+        """The primary key's position among a row's values."""
         self.serial = isinstance(primary.type, sa.BigInteger)
-        self.unique = (self.primary, *(each.name for each in self.table.columns if each.unique))
-        self.defaults = {name: field.default for name, field in model.model_fields.items() if not field.is_required()}
+        self.unique = (self.primary, *(each.name for each in table.columns if each.unique))
 
 
-shape_of = cache(Shape)
+@cache
+def shape_of(model: type[Row]) -> Shape:
+    return Shape(model.table)

@@ -2,8 +2,6 @@
 
 from datetime import datetime
 
-from sqlmodel import col
-
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Row, Text, column
 
@@ -18,4 +16,4 @@ class Schedule(Row, table=True):
 
 
 def due(reader: Reader, now: datetime) -> list[Schedule]:
-    return reader.rows(Schedule, col(Schedule.next_at) <= now)
+    return reader.rows(Schedule, Schedule.c.next_at <= now)

@@ -21,7 +21,7 @@ class Store(Generic[T]):
             try:
                 self.database = open_database(location)
                 undo.callback(self.database.close)
-                migrate(self.database.engine)
+                migrate(self.database)
             except sa.exc.DBAPIError as error:
                 raise CannotOpen(f"The store cannot be opened: {error.orig}") from None
             undo.pop_all()
@@ -29,6 +29,7 @@ class Store(Generic[T]):
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:
+        self.writer.catch_up()
         try:
             with self.database.engine.connect() as connection:
                 yield Reader(self.database, connection)

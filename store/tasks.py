@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
-from sqlmodel import col
 
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial
@@ -86,48 +85,48 @@ class Tally(NamedTuple):
 
 def pending(reader: Reader) -> list[Pending]:
     """What the dispatcher must know: tasks that are ready, running or waiting for a time."""
-    query = sa.select(*(getattr(Task, name) for name in Pending._fields)).where(
-        col(Task.finished_at).is_(None), (col(Task.status) != "blocked") | col(Task.wake_at).is_not(None)
+    query = sa.select(*(Task.c[name] for name in Pending._fields)).where(
+        Task.c.finished_at.is_(None), (Task.c.status != "blocked") | Task.c.wake_at.is_not(None)
     )
     return [Pending(*row) for row in reader.execute(query)]
 
 
 def running(reader: Reader) -> list[Task]:
-    return reader.rows(Task, col(Task.finished_at).is_(None), col(Task.status) == "running")
+    return reader.rows(Task, Task.c.finished_at.is_(None), Task.c.status == "running")
 
 
 def unfinished(reader: Reader, agent: str) -> list[Task]:
-    return reader.rows(Task, col(Task.finished_at).is_(None), col(Task.agent) == agent)
+    return reader.rows(Task, Task.c.finished_at.is_(None), Task.c.agent == agent)
 
 
 def unstarted(reader: Reader, agents: Collection[str]) -> dict[tuple[str, str], int]:
     """For each agent and subscriber, a task that is ready and has never run."""
     query = (
-        sa.select(col(Task.agent), col(Task.subscriber), sa.func.max(Task.id))
-        .where(col(Task.finished_at).is_(None), col(Task.status) == "ready", col(Task.run) == 0)
-        .where(col(Task.agent).in_(agents))
-        .group_by(Task.agent, Task.subscriber)
+        sa.select(Task.c.agent, Task.c.subscriber, sa.func.max(Task.c.id))
+        .where(Task.c.finished_at.is_(None), Task.c.status == "ready", Task.c.run == 0)
+        .where(Task.c.agent.in_(agents))
+        .group_by(Task.c.agent, Task.c.subscriber)
     )
     return {(agent, subscriber): task for agent, subscriber, task in reader.execute(query)}
 
 
 def woken_by(reader: Reader, event: int) -> list[Task]:
-    return reader.rows(Task, col(Task.event) == event)
+    return reader.rows(Task, Task.c.event == event)
 
 
 def steps_of(reader: Reader, tasks: Sequence[int]) -> list[Step]:
-    return reader.rows(Step, col(Step.task).in_(tasks))
+    return reader.rows(Step, Step.c.task.in_(tasks))
 
 
 def tallies(reader: Reader) -> dict[str, Tally]:
     """Every agent's figures, in one scan."""
-    finished = sa.func.max(col(Task.finished_at))
+    finished = sa.func.max(Task.c.finished_at)
     query = sa.select(
-        col(Task.agent),
-        sa.func.count().filter(col(Task.finished_at).is_(None)),
-        sa.func.max(col(Task.active_at)),
-        finished.filter(col(Task.status) == "failed"),
-        finished.filter(col(Task.status) == "done"),
-        sa.func.count().filter(col(Task.waiting_for) == "retry"),
-    ).group_by(Task.agent)
+        Task.c.agent,
+        sa.func.count().filter(Task.c.finished_at.is_(None)),
+        sa.func.max(Task.c.active_at),
+        finished.filter(Task.c.status == "failed"),
+        finished.filter(Task.c.status == "done"),
+        sa.func.count().filter(Task.c.waiting_for == "retry"),
+    ).group_by(Task.c.agent)
     return {agent: Tally(*figures) for agent, *figures in reader.execute(query)}

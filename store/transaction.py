@@ -1,7 +1,7 @@
-"""A unit of work: commands change rows in memory, and one statement a table writes them all.
+"""A unit of work: commands change rows in memory, and the changes are written together at the end.
 
-A DuckDB statement costs about 2 ms whether it carries one row or a hundred, so statements are
-what must be few. There is one writer, so a row that it has read stays true until it commits.
+There is one writer, so a row that it has read stays true until it commits. That is what makes a
+command's `if` as good as a guarded update.
 """
 
 from collections import defaultdict
@@ -13,9 +13,11 @@ from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
+from wakeful.store.changes import Changes, Values
 from wakeful.store.databases.base import Database
 from wakeful.store.reader import R, Reader
-from wakeful.store.rows import Row, Shape, shape_of
+from wakeful.store.rows import Row, shape_of
+from wakeful.store.stage import Stage
 
 
 class Link(NamedTuple):
@@ -23,6 +25,7 @@ class Link(NamedTuple):
 
     database: Database
     connection: sa.Connection
+    stage: Stage
     serials: dict[type[Row], Iterator[int]]
 
 
@@ -37,10 +40,11 @@ class Key(NamedTuple):
 class Transaction(Reader):
     def __init__(self, link: Link) -> None:
         super().__init__(link.database, link.connection)
+        self._stage: Stage | None = link.stage
         self._serials = link.serials
         self._known: defaultdict[tuple[type[Row], str], dict[object, Row | None]] = defaultdict(dict)
-        self._added: defaultdict[type[Row], list[Row]] = defaultdict(list)
-        self._stored: defaultdict[type[Row], list[tuple[Row, tuple[Any, ...]]]] = defaultdict(list)
+        self._tracked: defaultdict[type[Row], list[tuple[Row, Values | None]]] = defaultdict(list)
+        """Each row, with its values as last written."""
         self.after_commit: list[Callable[[], object]] = []
         self.after_rollback: list[Callable[[], object]] = []
 
@@ -51,13 +55,19 @@ class Transaction(Reader):
         """Fetch rows ahead of `get`, in one statement for each kind."""
         wanted: defaultdict[tuple[type[Row], str], list[object]] = defaultdict(list)
         for model, value, by in keys:
-            index = (model, by or shape_of(model).primary)
+            shape = shape_of(model)
+            index = (model, by or shape.primary)
             if value not in self._known[index]:
                 self._known[index][value] = None
-                wanted[index].append(value)
+                if self._stage and (staged := self._stage.find(shape, index[1], value)):
+                    self._build(model, staged)
+                else:
+                    wanted[index].append(value)
         for (model, by), values in wanted.items():
+            shape = shape_of(model)
             for found in self._connection.execute(_lookup(model, by), {"keys": values}).all():
-                self._build(model, found)
+                newer = self._stage.find(shape, shape.primary, found[shape.key]) if self._stage else None
+                self._build(model, newer or found)
 
     def get(self, model: type[R], key: object, by: str | None = None) -> R | None:
         known = self._known[model, by or shape_of(model).primary]
@@ -75,90 +85,78 @@ class Transaction(Reader):
     def add(self, row: R) -> R:
         model = type(row)
         if shape_of(model).serial:
-            row.__dict__["id"] = self._next_id(model)
-        self._added[model].append(row)
+            row.__dict__["id"] = next(self._serials.get(model) or self._start_serial(model))
+        self._tracked[model].append((row, None))
         self._remember(row, row)
         return row
 
     def delete(self, row: Row) -> None:
         shape = shape_of(type(row))
-        self.execute_write(sa.delete(shape.table).where(shape.table.c[shape.primary] == vars(row)[shape.primary]))
+        self.flush()
+        self._connection.execute(sa.delete(shape.table).where(shape.table.c[shape.primary] == vars(row)[shape.primary]))
         self._remember(row, None)
 
     def execute(self, statement: sa.Executable) -> Sequence[Any]:
         self.flush()
         return super().execute(statement)
 
-    def execute_write(self, statement: sa.Executable) -> None:
-        self.flush()
-        self._connection.execute(statement)
-
     def flush(self) -> None:
-        for model, stored in self._stored.items():
-            self._update(shape_of(model), stored)
-        for model, rows in self._added.items():
-            shape = shape_of(model)
-            values = [shape.values(vars(row)) for row in rows]
-            select, parameters = self._batch(shape, values, range(len(shape.names)))
-            names = ", ".join(f'"{name}"' for name in shape.names)
-            self._connection.exec_driver_sql(f'INSERT INTO "{shape.table.name}" ({names}) {select}', parameters)
-            self._stored[model] += zip(rows, values, strict=True)
-        self._added.clear()
+        """Bring the tables up to date, so that a query sees everything."""
+        self._write(self._take_changes())
 
-    def _update(self, shape: Shape, stored: list[tuple[Row, tuple[Any, ...]]]) -> None:
-        changed: list[tuple[Any, ...]] = []
-        columns: set[int] = set()
-        for position, (row, before) in enumerate(stored):
-            now = shape.values(vars(row))
-            if any(map(is_not, before, now)):
-                columns.update(index for index, value in enumerate(now) if value is not before[index])
-                changed.append(now)
-                stored[position] = (row, now)
-        if not changed:
-            return
-        select, parameters = self._batch(shape, changed, sorted({shape.names.index(shape.primary), *columns}))
-        changes = ", ".join(f'"{shape.names[index]}" = new."{shape.names[index]}"' for index in sorted(columns))
-        self._connection.exec_driver_sql(
-            f'UPDATE "{shape.table.name}" AS old SET {changes} FROM ({select}) AS new'
-            f' WHERE old."{shape.primary}" = new."{shape.primary}"',
-            parameters,
-        )
+    def finish(self) -> None:
+        """Make every change part of the database's transaction, staged if it can be."""
+        changes, stage = self._take_changes(), self._stage
+        if changes and stage is not None and (size := stage.record(self._connection, changes)):
+            self.after_commit.insert(0, lambda: stage.hold(changes, size))
+        elif changes:
+            self._write(changes)
 
-    def _batch(self, shape: Shape, rows: list[tuple[Any, ...]], wanted: Iterable[int]) -> tuple[str, tuple[Any, ...]]:
-        dialect = self._connection.dialect
-        columns = list(zip(*rows, strict=True))
-        batch: dict[sa.Column[Any], Sequence[Any]] = {}
-        for index in wanted:
-            column, values = shape.table.c[shape.names[index]], columns[index]
-            if isinstance(column.type, sa.TypeDecorator):
-                encode = column.type.process_bind_param
-                values = tuple([None if value is None else encode(value, dialect) for value in values])
-            batch[column] = values
-        return self.database.select_batch(batch)
+    def _write(self, changes: list[Changes]) -> None:
+        if self._stage is not None:
+            self._stage.move_to_tables(self._connection)
+            self.after_commit.insert(0, self._stage.clear)
+            self._stage = None
+        for each in changes:
+            each.write(self.database, self._connection)
+
+    def _take_changes(self) -> list[Changes]:
+        taken = []
+        for model, tracked in self._tracked.items():
+            changes = Changes(shape := shape_of(model))
+            for position, (row, before) in enumerate(tracked):
+                now = shape.values(row.__dict__)
+                if before is None:
+                    changes.added[now[shape.key]] = now
+                elif any(map(is_not, before, now)):
+                    changes.changed[now[shape.key]] = now
+                    changes.columns.update(at for at, value in enumerate(now) if value is not before[at])
+                tracked[position] = (row, now)
+            if changes:
+                taken.append(changes)
+        return taken
 
     def _build(self, model: type[R], values: Sequence[Any]) -> R:
         shape = shape_of(model)
-        row = self._known[model, shape.primary].get(values[shape.names.index(shape.primary)])
+        row = self._known[model, shape.primary].get(values[shape.key])
         if row is None:
             row = super()._build(model, values)
-            self._stored[model].append((row, tuple(values)))
+            self._tracked[model].append((row, tuple(values)))
             self._remember(row, row)
         return cast("R", row)
 
     def _remember(self, keys_of: Row, row: Row | None) -> None:
-        model, values = type(keys_of), vars(keys_of)
+        model, values = type(keys_of), keys_of.__dict__
         for name in shape_of(model).unique:
             if values[name] is not None:
                 self._known[model, name][values[name]] = row
 
-    def _next_id(self, model: type[Row]) -> int:
-        if model not in self._serials:
-            last = self._connection.scalar(sa.select(sa.func.max(shape_of(model).table.c.id)))
-            self._serials[model] = count((last or 0) + 1)
-        return next(self._serials[model])
+    def _start_serial(self, model: type[Row]) -> Iterator[int]:
+        last = self._connection.scalar(sa.select(sa.func.max(model.table.c.id)))
+        return self._serials.setdefault(model, count((last or 0) + 1))
 
 
 @cache
 def _lookup(model: type[Row], by: str) -> sa.Executable:
-    table = shape_of(model).table
+    table = model.table
     return sa.select(table).where(table.c[by].in_(sa.bindparam("keys", expanding=True)))

@@ -1,10 +1,13 @@
 """The one writer. It takes every waiting command, commits them together, and only then answers."""
 
+import asyncio
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -12,10 +15,13 @@ import sqlalchemy as sa
 from wakeful.store.databases.base import Database
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.rows import Row
+from wakeful.store.stage import Stage
 from wakeful.store.transaction import Key, Link, Transaction
 
 T = TypeVar("T", bound=Transaction)
 V = TypeVar("V")
+
+Answer = Callable[[Any, Exception | None], object]
 
 _LARGEST_BATCH = 2000
 
@@ -25,7 +31,7 @@ log = logging.getLogger(__name__)
 class _Command(NamedTuple):
     apply: Callable[[Any], Any]
     needs: Sequence[Key]
-    answer: Future[Any]
+    answer: Answer
 
 
 class Writer(Generic[T]):
@@ -39,6 +45,7 @@ class Writer(Generic[T]):
         self._database = database
         self._begin = begin
         self._serials: dict[type[Row], Iterator[int]] = {}
+        self._stage = Stage(database)
         self._waiting: deque[_Command] = deque()
         self._arrival = threading.Condition(threading.Lock())
         self._closed = False
@@ -53,22 +60,37 @@ class Writer(Generic[T]):
 
     def submit(self, command: Callable[[T], V], needs: Sequence[Key] = ()) -> Future[V]:
         """Queue a command. The rows that it `needs` are fetched together with its batch's."""
-        answer: Future[V] = Future()
-        # A caller that stops waiting must not call the command off: it may record a send.
-        answer.set_running_or_notify_cancel()
-        with self._arrival:
-            if self._closed:
-                raise StoreUnavailable("The server is stopping.")
-            self._waiting.append(_Command(command, needs, answer))
-            self._arrival.notify()
-        return answer
+        future: Future[V] = Future()
+        self._queue(_Command(command, needs, partial(_resolve, future)))
+        return future
+
+    def submit_async(self, command: Callable[[T], V], needs: Sequence[Key] = ()) -> asyncio.Future[V]:
+        """The same, to be awaited. Cancelling the wait does not call the command off: it may record a send."""
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        self._queue(_Command(command, needs, lambda *answer: loop.call_soon_threadsafe(_resolve, future, *answer)))
+        return future
+
+    def catch_up(self) -> None:
+        """Wait until every commit so far is in its tables, where a reader can see it."""
+        if self._stage:
+            self.submit(Transaction.flush).result()
 
     def close(self) -> None:
         """Commit what is waiting, and stop."""
+        with suppress(StoreUnavailable):
+            self.catch_up()
         with self._arrival:
             self._closed = True
             self._arrival.notify()
         self._thread.join()
+
+    def _queue(self, command: _Command) -> None:
+        with self._arrival:
+            if self._closed:
+                raise StoreUnavailable("The server is stopping.")
+            self._waiting.append(command)
+            self._arrival.notify()
 
     def _serve(self) -> None:
         while batch := self._take():
@@ -84,12 +106,12 @@ class Writer(Generic[T]):
         may_split = False
         try:
             with self._database.engine.begin() as connection:
-                transaction = self._begin(Link(self._database, connection, self._serials))
+                transaction = self._begin(Link(self._database, connection, self._stage, self._serials))
                 may_split = len(batch) > 1
                 transaction.load(key for command in batch for key in command.needs)
                 results = [command.apply(transaction) for command in batch]
                 transaction.settle()
-                transaction.flush()
+                transaction.finish()
                 # A COMMIT that fails may still have happened, so its commands must not run again.
                 may_split = False
         except Exception as error:
@@ -102,19 +124,26 @@ class Writer(Generic[T]):
             return
         self._fault = None
         _call_each(transaction.after_commit)
-        for command, result in zip(batch, results, strict=True):
-            command.answer.set_result(result)
+        _call_each(partial(command.answer, result, None) for command, result in zip(batch, results, strict=True))
 
     def _fail(self, batch: list[_Command], error: Exception) -> None:
         if isinstance(error, sa.exc.DBAPIError) and not isinstance(error, sa.exc.IntegrityError):
             self._fault = f"The database failed: {error.orig}"
             log.error("%s", self._fault)
             error = StoreUnavailable(self._fault)
-        for command in batch:
-            command.answer.set_exception(error)
+        _call_each(partial(command.answer, None, error) for command in batch)
 
 
-def _call_each(callbacks: Sequence[Callable[[], object]]) -> None:
+def _resolve(future: Future[V] | asyncio.Future[V], result: V, error: Exception | None) -> None:
+    if future.cancelled():
+        return
+    if error:
+        future.set_exception(error)
+    else:
+        future.set_result(result)
+
+
+def _call_each(callbacks: Iterable[Callable[[], object]]) -> None:
     for callback in callbacks:
         try:
             callback()

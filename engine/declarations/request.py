@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from functools import cached_property
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 import httpx
@@ -19,10 +19,12 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 _SET_BY_THE_SENDER = {"host", "content-length", "transfer-encoding", "connection", "upgrade"}
 
+_parsed = lru_cache(maxsize=2048)(httpx.URL)
+
 
 def _url(text: str) -> str:
     try:
-        url = httpx.URL(text.strip())
+        url = _parsed(text.strip())
     except httpx.InvalidURL as error:
         raise ValueError(f"This is not a URL: {error}") from None
     if url.scheme not in ("http", "https") or not url.raw_host or not 0 <= (url.port or 0) < 65536:
@@ -78,9 +80,9 @@ class HttpRequest(Declared):
             raise ValueError("Give only one of json, form and text.")
         return self
 
-    @cached_property
+    @property
     def address(self) -> httpx.URL:
-        return httpx.URL(self.url)
+        return _parsed(self.url)
 
     @property
     def summary(self) -> str:

@@ -45,8 +45,6 @@ def _tune_the_process() -> None:
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
-    # The writer needs the GIL back after every statement, and by default waits 5 ms for it.
-    sys.setswitchinterval(0.001)
     # What was imported never becomes garbage, and walking it is most of a full collection.
     gc.freeze()
     gc.set_threshold(20_000)

@@ -68,7 +68,7 @@ async def send(step: "Step", asked: HttpRequest) -> Reply:
             if rule
             else f"No rule lets the agent send this to {host} unasked."
         )
-        raise NeedsSignoff(step.name, step.op.name, request.document(), request.summary, why)
+        raise NeedsSignoff(step.name, step.op.name, request, why)
 
     effect = await run.write(sending.begin)
     faults.reach("effect.committed_but_not_sent")
@@ -160,4 +160,4 @@ class _Sending:
         return _Ending("failed", outcome, Failed(why, passing, answer.retry_after(now)))
 
     def _effect(self, commit: Commit) -> Effect:
-        return ledger.effect_for(commit, self.step.run, self.step.name, self.step.op.name, self.request.document())
+        return ledger.effect_for(commit, self.step.run, self.step.name, self.step.op.name, self.request)

@@ -1,13 +1,14 @@
 """The effect ledger: what is on record about each send, and what may be concluded from it."""
 
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import httpx
 
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.base import Declared
 from wakeful.engine.outside.hosts import rule_for
 from wakeful.store.effects import Effect
 from wakeful.store.rows import digest
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _KEY_LASTS = timedelta(hours=23)
 
 
-def effect_for(commit: Commit, run: "Run", step: str, op: str, request: dict[str, Any]) -> Effect:
+def effect_for(commit: Commit, run: "Run", step: str, op: str, request: Declared) -> Effect:
     """The step's effect, put on record if this is the first time."""
     if known := run.effects.get(step):
         effect = commit.need(Effect, known.id)
@@ -30,7 +31,7 @@ def effect_for(commit: Commit, run: "Run", step: str, op: str, request: dict[str
             task=run.task.id,
             step=step,
             op=op,
-            request=request,
+            request=request.document(),
             idempotency_key=new_key(),
             status="ready",
             created_at=commit.now,

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from wakeful.engine.declarations.base import Declared
+
 LOST = "The task is no longer this run's."
 
 
@@ -16,8 +18,7 @@ class Done:
 class NeedsSignoff(Exception):
     step: str
     op: str
-    request: dict[str, Any]
-    summary: str
+    request: Declared
     why: str
 
 

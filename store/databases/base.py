@@ -13,6 +13,8 @@ Batch = Mapping[sa.Column[Any], Sequence[Any]]
 
 class Database(ABC):
     engine: sa.Engine
+    stages_commits = False
+    """Whether statements cost so much that commits should go through the stage."""
 
     @abstractmethod
     def select_batch(self, batch: Batch) -> tuple[str, tuple[Any, ...]]:

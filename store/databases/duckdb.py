@@ -17,6 +17,8 @@ _EXACT_IN_A_DOUBLE = 2**53
 
 
 class DuckDB(Database):
+    stages_commits = True
+
     def __init__(self, path: Path) -> None:
         self.engine = sa.create_engine(
             sa.URL.create("duckdb", database=str(path)),

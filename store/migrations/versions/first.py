@@ -73,7 +73,9 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime, nullable=False),
     )
     op.create_table(
-        "once", sa.Column("key", sa.String, primary_key=True), sa.Column("holder", sa.BigInteger, nullable=False)
+        "once",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("holder", sa.BigInteger, nullable=False),
     )
     op.create_table(
         "schedule",
@@ -112,6 +114,11 @@ def upgrade() -> None:
         sa.CheckConstraint("status IN ('open', 'approved', 'rejected', 'settled', 'cancelled')", name="known_status"),
     )
     op.create_table(
+        "staged",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("changes", sa.String, nullable=False),
+    )
+    op.create_table(
         "step",
         sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("task", sa.BigInteger, nullable=False),
@@ -122,7 +129,9 @@ def upgrade() -> None:
         sa.Column("time", sa.DateTime, nullable=False),
     )
     op.create_table(
-        "switch", sa.Column("name", sa.String, primary_key=True), sa.Column("since", sa.DateTime, nullable=False)
+        "switch",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("since", sa.DateTime, nullable=False),
     )
     op.create_table(
         "task",

@@ -1,0 +1,93 @@
+"""Rows to add to one table and rows to change in it, written with one statement each."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from wakeful.store.databases.base import Database
+from wakeful.store.rows import Instant, Json, Shape, Text
+
+Values = tuple[Any, ...]
+
+_TYPES: dict[str, type[sa.types.TypeEngine[Any]]] = {
+    kind.__name__: kind for kind in (Text, Json, Instant, sa.BigInteger, sa.Integer, sa.Boolean, sa.LargeBinary)
+}
+_FROM_JSON: dict[str, Callable[[str], Any]] = {"Instant": datetime.fromisoformat, "LargeBinary": bytes.fromhex}
+
+
+@dataclass
+class Changes:
+    shape: Shape
+    added: dict[object, Values] = field(default_factory=dict)
+    changed: dict[object, Values] = field(default_factory=dict)
+    columns: set[int] = field(default_factory=set)
+    """The positions that differ in any changed row."""
+
+    def __len__(self) -> int:
+        return len(self.added) + len(self.changed)
+
+    def absorb(self, later: "Changes") -> None:
+        self.added |= later.added
+        for key, values in later.changed.items():
+            (self.added if key in self.added else self.changed)[key] = values
+        self.columns |= later.columns
+
+    def write(self, database: Database, connection: sa.Connection) -> None:
+        table, names, primary = self.shape.table.name, self.shape.names, self.shape.primary
+        if self.added:
+            select, parameters = self._select(database, self.added.values(), range(len(names)))
+            listed = ", ".join(f'"{name}"' for name in names)
+            connection.exec_driver_sql(f'INSERT INTO "{table}" ({listed}) {select}', parameters)
+        if self.changed:
+            select, parameters = self._select(database, self.changed.values(), sorted({self.shape.key, *self.columns}))
+            listed = ", ".join(f'"{names[each]}" = new."{names[each]}"' for each in sorted(self.columns))
+            connection.exec_driver_sql(
+                f'UPDATE "{table}" AS old SET {listed} FROM ({select}) AS new WHERE old."{primary}" = new."{primary}"',
+                parameters,
+            )
+
+    def document(self) -> dict[str, Any]:
+        """As JSON that describes its own table, so that any later release can write it."""
+        return {
+            "table": self.shape.table.name,
+            "types": self.shape.types,
+            "primary": self.shape.primary,
+            "added": list(self.added.values()),
+            "changed": list(self.changed.values()),
+            "columns": list(self.columns),
+        }
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any]) -> Self:
+        types = document["types"]
+        columns = (
+            sa.Column(name, _TYPES[kind], primary_key=name == document["primary"]) for name, kind in types.items()
+        )
+        shape = Shape(sa.Table(document["table"], sa.MetaData(), *columns))
+        readers = [_FROM_JSON.get(kind) for kind in types.values()]
+
+        def read(rows: list[list[Any]]) -> dict[object, Values]:
+            typed = (
+                tuple(
+                    reader(value) if reader and value is not None else value
+                    for reader, value in zip(readers, row, strict=True)
+                )
+                for row in rows
+            )
+            return {values[shape.key]: values for values in typed}
+
+        return cls(shape, read(document["added"]), read(document["changed"]), set(document["columns"]))
+
+    def _select(self, database: Database, rows: Iterable[Values], wanted: Iterable[int]) -> tuple[str, Values]:
+        dialect, by_column = database.engine.dialect, list(zip(*rows, strict=True))
+        batch: dict[sa.Column[Any], Sequence[Any]] = {}
+        for position in wanted:
+            column = self.shape.table.c[self.shape.names[position]]
+            batch[column] = by_column[position]
+            if isinstance(column.type, sa.TypeDecorator):
+                encode = column.type.process_bind_param
+                batch[column] = [None if value is None else encode(value, dialect) for value in by_column[position]]
+        return database.select_batch(batch)

@@ -1,0 +1,20 @@
+"""Waiting for another thread or process, without guessing how long it takes."""
+
+import socket
+import time
+
+PATIENCE_SECONDS = 30
+
+
+def eventually(look, what="the condition", seconds=PATIENCE_SECONDS):
+    """The first truthy result of `look()`."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
+        time.sleep(0.02)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
