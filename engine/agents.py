@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
-from wakeful.engine.roster import Member, path_of
+from wakeful.engine.roster import EVERYTHING, Member, path_of
 from wakeful.engine.sources import schedules
 from wakeful.engine.work import lifecycle
-from wakeful.store import agents, tasks
+from wakeful.engine.work.batches import Batches
+from wakeful.store import agents, held, tasks
 from wakeful.store.agents import Declaration, Switch
+from wakeful.store.schedules import Schedule
 
 
 def save(commit: Commit, declared: Agent, actor: str) -> Member:
@@ -20,7 +23,7 @@ def save(commit: Commit, declared: Agent, actor: str) -> Member:
     _replace(commit, declared.name, document, actor)
     member = commit.engine.roster.member(declared.name)
     if old is None and declared.paused:
-        switch(commit, member, None, paused=True)
+        switch(commit, member, None, actor, paused=True)
     return member
 
 
@@ -28,12 +31,22 @@ def delete(commit: Commit, member: Member, actor: str) -> None:
     """Take an agent off the grid and cancel what it had not finished. Its history stays."""
     _replace(commit, member.name, None, actor)
     _set_switch(commit, member.name, paused=False)
+    held.forget_missed(commit, member.name, None)
     lifecycle.cancel(commit, tasks.unfinished(commit, member.name), "The agent was deleted.", actor)
 
 
-def switch(commit: Commit, member: Member, subscriber: str | None, *, paused: bool) -> None:
-    _set_switch(commit, path_of(member.name, subscriber) if subscriber else member.name, paused=paused)
-    schedules.follow(commit, member, member)
+def switch(commit: Commit, member: Member, subscriber: str | None, actor: str, *, paused: bool) -> None:
+    if _set_switch(commit, path_of(member.name, subscriber) if subscriber else member.name, paused=paused):
+        schedules.follow(commit, member, member)
+        _switched(commit, member.name, subscriber, actor, paused=paused)
+
+
+def switch_everything(commit: Commit, actor: str, *, paused: bool) -> None:
+    if _set_switch(commit, EVERYTHING, paused=paused):
+        commit.rows(Schedule)  # All in one statement, and not one for each agent.
+        for member in commit.engine.roster.by_name():
+            schedules.follow(commit, member, member)
+        _switched(commit, None, None, actor, paused=paused)
 
 
 def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: str) -> None:
@@ -47,13 +60,26 @@ def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: 
     for gone in (old.subscribers.keys() if old else set()) - (new.subscribers.keys() if new else set()):
         _set_switch(commit, path_of(name, gone), paused=False)
     schedules.follow(commit, old, new)
+    if old:
+        commit.engine.service(Batches).follow(commit, old, new)
 
 
-def _set_switch(commit: Commit, name: str, *, paused: bool) -> None:
+def _switched(commit: Commit, agent: str | None, subscriber: str | None, actor: str, *, paused: bool) -> None:
+    data = {"agent": agent, "subscriber": subscriber, "status": "paused" if paused else "resumed"}
+    body = journal.Body.of(data)
+    journal.publish(commit, "agent.status_changed", body, source="op", actor=actor, agent=agent, subscriber=subscriber)
+    if not paused:
+        commit.engine.service(Batches).tick(commit)
+
+
+def _set_switch(commit: Commit, name: str, *, paused: bool) -> bool:
+    """True if that changed it."""
     switches = commit.engine.roster.paused
-    if paused and name not in switches:
+    if paused == (name in switches):
+        return False
+    if paused:
         commit.add(Switch(name=name, since=commit.now))
-        commit.keep(switches, name, commit.now)
-    elif not paused and name in switches:
+    else:
         commit.delete(commit.need(Switch, name))
-        commit.keep(switches, name, None)
+    commit.keep(switches, name, commit.now if paused else None)
+    return True

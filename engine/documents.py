@@ -25,6 +25,21 @@ def dump(document: Any, indent: int | None = None) -> bytes:
     return to_json(document, indent=indent, inf_nan_mode="null")
 
 
+def kind_of(value: Any) -> type:
+    return float if type(value) is int else type(value)
+
+
+def same(one: Any, other: Any) -> bool:
+    """Whether two documents are equal as JSON, where 1 is 1.0 and is not true."""
+    if kind_of(one) is not kind_of(other):
+        return False
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return bool(one == other)
+
+
 def check_depth(document: Any, what: str) -> None:
     """Refuse nesting that could be stored, once wrapped in a request or a result, but not read again."""
     level: list[Any] = [[document]]

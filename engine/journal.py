@@ -37,6 +37,11 @@ def note(commit: Commit, topic: str, body: Body, *, source: str, actor: str, **c
     return commit.add(event)
 
 
+def caused_by(task: Task | None) -> dict[str, Any]:
+    """The columns of an event that a task's op makes."""
+    return {"agent": task.agent, "task": task.id} if task else {}
+
+
 def tell(commit: Commit, task: Task, topic: str, detail: str | None = None, step: str | None = None) -> Event:
     """Add a lifecycle event: one line in the story of a task."""
     event = Event(

@@ -6,10 +6,13 @@ from datetime import datetime
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.permissions import Caller, actor_of
-from wakeful.engine.reactions.op import permissions_needed
+from wakeful.engine.reactions.checks import permissions_needed
 from wakeful.engine.refusals import no_such
 from wakeful.engine.routing.topics import TopicIndex
+from wakeful.engine.routing.verdicts import permission_to_hear
 from wakeful.store.agents import Declaration
+
+EVERYTHING = "*"
 
 
 class Member:
@@ -20,7 +23,7 @@ class Member:
         self.name = saved.agent
         self.declared = Agent.model_validate(saved.document)
         self.subscribers = {each.name: each for each in self.declared.subscribers}
-        self.caller = Caller(actor_of(self.name), permissions_of(self.declared))
+        self.caller = caller_of(self.declared)
 
 
 class Roster:
@@ -30,7 +33,7 @@ class Roster:
         self.version = 0
         self.members: dict[str, Member] = {}
         self.paused: dict[str, datetime] = {}
-        """When each paused `agent` or `agent/subscriber` was paused."""
+        """When each paused `agent`, `agent/subscriber` or `EVERYTHING` was paused."""
         self._index: TopicIndex[tuple[Member, str]] = TopicIndex()
         for saved in declarations:
             self.put(saved.agent, None if saved.document is None else Member(saved), saved.id)
@@ -60,7 +63,8 @@ class Roster:
             yield member, member.subscribers[name]
 
     def is_paused(self, agent: str, subscriber: str) -> bool:
-        return agent in self.paused or path_of(agent, subscriber) in self.paused
+        paused = self.paused
+        return bool(paused) and (EVERYTHING in paused or agent in paused or path_of(agent, subscriber) in paused)
 
 
 def path_of(agent: str, subscriber: str) -> str:
@@ -72,7 +76,23 @@ def pattern_of(agent: str, subscriber: Subscriber) -> str:
     return subscriber.trigger.topic or f"clock.{agent}.{subscriber.name}"
 
 
+def caller_of(agent: Agent) -> Caller:
+    """An agent always holds its own tasks."""
+    own = (f"{op}:{agent.name}" for op in ("task/create", "task/list"))
+    return Caller(actor_of(agent.name), (*permissions_of(agent), *own))
+
+
 def permissions_of(agent: Agent) -> tuple[str, ...]:
+    """As declared, or else just what its triggers and reactions need."""
     if agent.permissions is not None:
         return tuple(agent.permissions)
-    return tuple({each: None for subscriber in agent.subscribers for each in permissions_needed(subscriber.do)})
+    return tuple({each: None for subscriber in agent.subscribers for each in needs_of(agent.name, subscriber)})
+
+
+def needs_of(agent: str, subscriber: Subscriber) -> list[str]:
+    trigger = subscriber.trigger
+    heard = (
+        permission_to_hear(pattern) for pattern in (trigger.topic, trigger.unless and trigger.unless.topic) if pattern
+    )
+    called = (each for reaction in subscriber.reactions.values() for each in permissions_needed(agent, reaction))
+    return [*filter(None, heard), *called]

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import uvloop
 
@@ -17,14 +17,15 @@ from wakeful.engine.alarms import PULSE_SECONDS, Alarms
 from wakeful.engine.commit import Commit
 from wakeful.engine.credentials import Credentials
 from wakeful.engine.home import Home
+from wakeful.engine.ops.registry import ops
 from wakeful.engine.outside.http import HttpSender
 from wakeful.engine.outside.secrets import Secrets
 from wakeful.engine.outside.vault import Vault
 from wakeful.engine.refusals import CannotStart
 from wakeful.engine.roster import Roster
+from wakeful.engine.service import Service
 from wakeful.engine.settings import Settings
 from wakeful.engine.sources import schedules
-from wakeful.engine.sources.ingresses import Ingresses
 from wakeful.engine.work import endings, router
 from wakeful.engine.work.dispatcher import Dispatcher
 from wakeful.store import agents
@@ -33,6 +34,7 @@ from wakeful.store.store import Store
 from wakeful.store.transaction import Key
 
 V = TypeVar("V")
+S = TypeVar("S", bound=Service)
 
 STOP_GRACE_SECONDS = 10
 
@@ -49,7 +51,7 @@ class Engine:
     store: Store[Commit]
     http: HttpSender
     secrets: Secrets
-    ingresses: Ingresses
+    vault: Vault
     started_at: datetime
 
     def __init__(self, settings: Settings, clock: Callable[[], datetime] = wall_clock) -> None:
@@ -58,6 +60,7 @@ class Engine:
         self.home = Home(settings.home)
         self.roster = Roster()
         self.credentials = Credentials()
+        self.services: dict[type[Service], Service] = {}
         self.dispatcher = Dispatcher(self)
         self.alarms = Alarms(self._ring)
         self._thread = threading.Thread(target=self._live, name="wakeful-engine", daemon=True)
@@ -67,6 +70,7 @@ class Engine:
         self._tick_is_queued = False
         self._ticked_at = time.monotonic()
         self._death = "It was stopped."
+        self._broken_service: str | None = None
 
     def __enter__(self) -> "Engine":
         with ExitStack() as stack:
@@ -88,6 +92,9 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self._exit.close()
+
+    def service(self, kind: type[S]) -> S:
+        return cast("S", self.services[kind])
 
     def submit(self, command: Callable[[Commit], V], *needs: Key) -> Future[V]:
         """Give the writer a command. The future is answered after the commit."""
@@ -114,6 +121,8 @@ class Engine:
         """Why the engine cannot be relied on just now, if it cannot."""
         if not self._thread.is_alive():
             return f"The engine has stopped, so no agent is running. {self._death} Restart the server."
+        if self._broken_service:
+            return self._broken_service
         if fault := self.store.writer.fault:
             return f"Nothing can be saved. {fault}"
         if (silence := time.monotonic() - self._ticked_at) > 3 * PULSE_SECONDS:
@@ -122,12 +131,13 @@ class Engine:
 
     def _load(self, commit: Commit) -> None:
         self.started_at = commit.now
-        vault = Vault(self.settings, self.home)
-        self.secrets = Secrets(vault, commit)
-        self.ingresses = Ingresses(vault, commit)
+        self.vault = Vault(self.settings, self.home)
+        self.secrets = Secrets(self.vault, commit)
         self.credentials.load(commit, self.home)
         self.roster = Roster(agents.in_force(commit))
         self.roster.paused = {switch.name: switch.since for switch in commit.rows(agents.Switch)}
+        ops()  # Importing the ops defines every service.
+        self.services = {kind: kind(commit) for kind in Service.__subclasses__()}
         schedules.restore(commit)
         endings.recover(commit)
 
@@ -140,6 +150,8 @@ class Engine:
     def _tick(self, commit: Commit) -> None:
         self._tick_is_queued = False
         schedules.fire_due(commit)
+        for service in self.services.values():
+            service.tick(commit)
 
     def _ticked(self, tick: Future[None]) -> None:
         if error := tick.exception():
@@ -165,12 +177,16 @@ class Engine:
     async def _serve(self) -> None:
         async with HttpSender() as self.http:
             self.alarms.start()
+            services = [asyncio.create_task(self._run(service)) for service in self.services.values()]
             self._looping.set_result(asyncio.get_running_loop())
             try:
                 await self._stopping.wait()
             finally:
                 self.dispatcher.open = False
                 self.alarms.stop()
+            for task in services:
+                task.cancel()
+            await asyncio.gather(*services, return_exceptions=True)
             # After this commit, every run that will ever start is in `_work`.
             await asyncio.wait([self.write(lambda commit: None)])
             if self._work:
@@ -178,6 +194,13 @@ class Engine:
             for task in self._work:
                 task.cancel()
             await asyncio.gather(*self._work, return_exceptions=True)
+
+    async def _run(self, service: Service) -> None:
+        try:
+            await service.run()
+        except Exception as error:
+            self._broken_service = f"{type(service).__name__} have stopped on {error!r}. Restart the server."
+            log.critical("%s", self._broken_service, exc_info=True)
 
     def _stop_thread(self) -> None:
         if self._thread.is_alive():

@@ -26,6 +26,8 @@ class Effect(Row, table=True):
     idempotency_key: str = column(Text)
     status: EffectStatus = column(Text)
     """`sending` is committed before a byte leaves, so after a crash it means "may have arrived"."""
+    superseded: bool = False
+    """Its task was tried again, and the step drafts a new request."""
     approver: str | None = column(Text, default=None)
     attempts: int = 0
     outcome: str | None = column(Text, default=None)
@@ -59,7 +61,7 @@ class Signoff(Row, table=True):
 
 
 def effects_of(reader: Reader, tasks: Sequence[int]) -> list[Effect]:
-    return reader.rows(Effect, Effect.c.task.in_(tasks))
+    return reader.rows(Effect, Effect.c.task.in_(tasks), ~Effect.c.superseded)
 
 
 def open_signoffs(reader: Reader, tasks: Sequence[int]) -> list[Signoff]:

@@ -35,6 +35,8 @@ class Event(Row, table=True):
     detail: str | None = column(Text, default=None)
     body: bytes | None = column(sa.LargeBinary, default=None)
     """`data` as compressed JSON. A lifecycle event has none: its columns say it all."""
+    body_before: bytes | None = column(sa.LargeBinary, default=None)
+    """Likewise `before`: a record as it was until this change."""
     routing: int | None = column(sa.BigInteger, default=None)
     """The version of the declarations that it met. A note is never routed, and has none."""
     verdicts: dict[str, list[str]] | None = column(Json, default=None)
@@ -53,6 +55,10 @@ class Event(Row, table=True):
             "step": self.step,
             "error" if self.topic.endswith(".failed") else "detail": self.detail,
         }
+
+    @cached_property
+    def before(self) -> Any:
+        return from_json(zstandard.decompress(self.body_before)) if self.body_before else None
 
     @property
     def size(self) -> int:

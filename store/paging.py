@@ -41,10 +41,13 @@ class Found(NamedTuple, Generic[Item]):
 
 def page(reader: Reader, model: type[R], fields: Collection[str], asked: Asked, **equal: object) -> Found[R]:
     """A page of a table. `q` may name `fields`, and only rows with the `equal` columns are seen."""
-    table = model.table
-    where = _conditions(reader, table, fields, parse(asked.q), asked.cursor)
-    where += [table.c[name] == value for name, value in equal.items()]
-    return _cut(reader.rows(model, *where, newest_first=True, limit=asked.limit + 1), asked.limit)
+    where = _conditions(reader, model.table, fields, parse(asked.q), None)
+    return page_where(reader, model, [*where, *(model.c[name] == value for name, value in equal.items())], asked)
+
+
+def page_where(reader: Reader, model: type[R], where: list[Condition], asked: Asked) -> Found[R]:
+    older = [model.c.id < _position(asked.cursor)] if asked.cursor else []
+    return _cut(reader.rows(model, *where, *older, newest_first=True, limit=asked.limit + 1), asked.limit)
 
 
 def page_of_log(reader: Reader, fields: Collection[str], asked: Asked) -> Found[Any]:
@@ -64,7 +67,7 @@ def page_of_events(
     many, and may then come back short with a cursor to go on from.
     """
     table, terms = Event.table, parse(asked.q)
-    on_data = [term for term in terms if "data" in fields_in(term)]
+    on_data = [term for term in terms if {"data", "before"} & fields_in(term)]
     where = _conditions(reader, table, fields, [term for term in terms if term not in on_data], asked.cursor)
     where.append(Event.c.topic.startswith(notes) if notes else Event.c.routing.is_not(None))
     if not on_data:

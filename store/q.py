@@ -65,9 +65,13 @@ def fields_in(term: exp.Expr) -> set[str]:
 
 
 class Compiler:
-    """Turns terms into conditions over `fields`. A dotted name reaches into a JSON field."""
+    """Turns terms into conditions over `fields`. A dotted name reaches into a JSON field.
 
-    def __init__(self, database: Database, fields: Fields) -> None:
+    Any other name is refused, or else looked for in the JSON column `rest`.
+    """
+
+    def __init__(self, database: Database, fields: Fields, rest: sa.ColumnElement[Any] | None = None) -> None:
+        self._rest = rest
         self._database = database
         self._fields = fields
 
@@ -131,6 +135,8 @@ class Compiler:
         if not parts or not all(isinstance(part, exp.Identifier) for part in parts):
             raise BadQuery(f"q: {_shown(node)} is not a field. {_GRAMMAR}")
         name, *path = (part.name for part in parts)
+        if name not in self._fields and self._rest is not None:
+            return self._rest, [name, *path]
         if name not in self._fields:
             nearest = "".join(f"Did you mean {near}? " for near in get_close_matches(name, self._fields, 1))
             raise BadQuery(f"q: there is no field {name}. {nearest}The fields are {', '.join(self._fields)}.")

@@ -29,9 +29,9 @@ class Reader:
         query = sa.select(shape.table).where(*where).order_by(order.desc() if newest_first else order)
         return [self._build(model, values) for values in self.execute(query.limit(limit))]
 
-    def get(self, model: type[R], key: object) -> R | None:
-        shape = shape_of(model)
-        return next(iter(self.rows(model, shape.table.c[shape.primary] == key)), None)
+    def get(self, model: type[R], key: object, by: str | None = None) -> R | None:
+        """One row, by its primary key or else by the unique column `by`."""
+        return next(iter(self.rows(model, model.c[by or shape_of(model).primary] == key)), None)
 
     def _build(self, model: type[R], values: Sequence[Any]) -> R:
         return model(**dict(zip(shape_of(model).names, values, strict=True)))

@@ -125,7 +125,7 @@ class Shape:
         self.primary = primary.name
         self.key = self.names.index(primary.name)
         """The primary key's position among a row's values."""
-        self.serial = isinstance(primary.type, sa.BigInteger)
+        self.serial = primary.name == "id"
         self.unique = (self.primary, *(each.name for each in table.columns if each.unique))
 
 

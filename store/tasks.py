@@ -31,8 +31,14 @@ class Task(Row, table=True):
     declaration: int = column(sa.BigInteger)
     """The version whose reaction it runs."""
     event: int = column(sa.BigInteger)
+    batch: int | None = None
+    """How many events woke it, if they were gathered into a batch. `event` is then the first."""
+    records: list[dict[str, str]] | None = column(Json, default=None)
+    """The `collection` and `id` of each record that it refers to."""
     chain: list[str] | None = column(Json, default=None)
     """The `agent/subscriber` of each task that led to it, oldest first."""
+    root: int | None = column(sa.BigInteger, default=None)
+    """The event from outside that began that chain."""
     title: str = column(Text)
     status: TaskStatus = column(Text, default="ready")
     waiting_for: str | None = column(Text, default=None)
@@ -61,10 +67,17 @@ class Step(Row, table=True):
 
 
 class Once(Row, table=True):
-    """A `once` key that has been used, and the task or effect that used it. Keys outlast history."""
+    """A `once` key that has been used, and the event or effect that used it. Keys outlast history."""
 
     key: str = column(Text, primary_key=True)
     holder: int = column(sa.BigInteger)
+
+
+class Rounds(Row, table=True):
+    """How often the chains from one event have come back to a subscriber that they had passed."""
+
+    root: int = column(sa.BigInteger, primary_key=True, sa_column_kwargs={"autoincrement": False})
+    returns: int = 0
 
 
 class Pending(NamedTuple):

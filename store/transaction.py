@@ -19,6 +19,9 @@ from wakeful.store.reader import R, Reader
 from wakeful.store.rows import Row, shape_of
 from wakeful.store.stage import Stage
 
+# Past about this many, DuckDB stops using an index.
+_KEYS_A_STATEMENT = 2000
+
 
 class Link(NamedTuple):
     """What the writer lends to each transaction."""
@@ -65,9 +68,11 @@ class Transaction(Reader):
                     wanted[index].append(value)
         for (model, by), values in wanted.items():
             shape = shape_of(model)
-            for found in self._connection.execute(_lookup(model, by), {"keys": values}).all():
-                newer = self._stage.find(shape, shape.primary, found[shape.key]) if self._stage else None
-                self._build(model, newer or found)
+            for start in range(0, len(values), _KEYS_A_STATEMENT):
+                some = {"keys": values[start : start + _KEYS_A_STATEMENT]}
+                for found in self._connection.execute(_lookup(model, by), some).all():
+                    newer = self._stage.find(shape, shape.primary, found[shape.key]) if self._stage else None
+                    self._build(model, newer or found)
 
     def get(self, model: type[R], key: object, by: str | None = None) -> R | None:
         known = self._known[model, by or shape_of(model).primary]
@@ -90,11 +95,22 @@ class Transaction(Reader):
         self._remember(row, row)
         return row
 
-    def delete(self, row: Row) -> None:
-        shape = shape_of(type(row))
+    def delete(self, *rows: Row) -> None:
+        """Delete rows of one table."""
+        for start in range(0, len(rows), _KEYS_A_STATEMENT):
+            some, primary = rows[start : start + _KEYS_A_STATEMENT], shape_of(type(rows[0])).primary
+            self.flush()
+            self._connection.execute(
+                sa.delete(some[0].table).where(some[0].c[primary].in_([vars(row)[primary] for row in some]))
+            )
+        for row in rows:
+            self._remember(row, None)
+
+    def delete_where(self, model: type[Row], *where: sa.ColumnElement[bool]) -> None:
         self.flush()
-        self._connection.execute(sa.delete(shape.table).where(shape.table.c[shape.primary] == vars(row)[shape.primary]))
-        self._remember(row, None)
+        self._connection.execute(sa.delete(model.table).where(*where))
+        for name in shape_of(model).unique:
+            self._known[model, name].clear()
 
     def execute(self, statement: sa.Executable) -> Sequence[Any]:
         self.flush()

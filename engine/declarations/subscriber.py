@@ -1,13 +1,16 @@
 """A subscriber: when to wake, and what to do."""
 
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from wakeful.engine.declarations.base import Declared
-from wakeful.engine.declarations.trigger import Trigger
-from wakeful.engine.declarations.values import Duration, Name, Templated
+from wakeful.engine.declarations.trigger import Cron, Trigger
+from wakeful.engine.declarations.values import Duration, Name, Templated, Zone
+from wakeful.engine.routing.templates import names_in
+
+LARGEST_BATCH = 10_000
 
 
 class Retry(Declared):
@@ -28,12 +31,33 @@ class Reaction(Declared):
     """Its arguments. Any text in them may hold `{{ event.data.… }}`."""
 
 
+class Batching(Declared):
+    """Gather events into one task, whose templates get `events`. The first limit that is reached closes a batch."""
+
+    max: int = Field(LARGEST_BATCH, ge=1, le=LARGEST_BATCH)
+    """How many events."""
+    wait: Duration | None = None
+    """How long after its first event."""
+    cron: Cron | None = None
+    """At the next of these slots, as for a Monday digest."""
+    tz: Zone = "UTC"
+
+    @model_validator(mode="after")
+    def _ends(self) -> Self:
+        if not (self.wait or self.cron or "max" in self.model_fields_set):
+            raise ValueError("Say when a batch is full: give max, wait or cron.")
+        return self
+
+
 class Subscriber(Declared):
     """When to wake, and what to do."""
 
     name: Name
     trigger: Trigger
+    condition: Reaction | None = Field(None, alias="if")
+    """An op that only reads, called first. If it finds nothing the task is done; otherwise `do` gets `found`."""
     do: Reaction
+    batch: Batching | None = None
     title: Annotated[str, Templated] | None = None
     """A template for the task's title. Default: the subscriber's name."""
     once: Annotated[str, Field(min_length=1), Templated] | None = None
@@ -41,3 +65,24 @@ class Subscriber(Declared):
     retry: Retry = Retry()
     timeout: Duration = timedelta(minutes=15)
     """The longest that one run may take. Waiting for a person does not count."""
+
+    @property
+    def reactions(self) -> dict[str, Reaction]:
+        """Each op that it calls, by the key that declares it."""
+        return {"if": self.condition, "do": self.do} if self.condition else {"do": self.do}
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.batch and not self.trigger.topic:
+            raise ValueError("batch gathers the events of a topic. For a digest on the clock, give the batch a cron.")
+        known = {"event", *(["events"] if self.batch else [])}
+        for key, template, names in (
+            ("once", self.once, {"event"}),
+            ("title", self.title, known),
+            ("if", self.condition and self.condition.args, {*known, "records"}),
+            ("do", self.do.args, {*known, "records", *(["found"] if self.condition else [])}),
+        ):
+            for name in names_in(template) - names:
+                needs = {"events": " It needs `batch`.", "found": " It needs `if`."}.get(name, "") * (key == "do")
+                raise ValueError(f'{key}: "{name}" is unknown here.{needs} Start from {", ".join(sorted(names))}.')
+        return self

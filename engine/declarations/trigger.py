@@ -10,12 +10,17 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Duration, Time, Zone
 from wakeful.engine.routing.filters import check_where
-from wakeful.engine.routing.topics import check_pattern, check_spelling
+from wakeful.engine.routing.topics import check_pattern, check_spelling, check_topic
 
 CLOCKS = ("cron", "daily", "every", "at")
 
 _CRON_FIELDS = 'Give five fields (minute, hour, day, month, weekday), as in "0 9 * * 1-5".'
-_GOES_WITH = {"where": ("topic",), "wake_on_self": ("topic",), "tz": ("cron", "daily"), "catch_up": CLOCKS}
+_GOES_WITH = {
+    "where": ("topic",),
+    "wake_on_self": ("topic",),
+    "tz": ("cron", "daily"),
+    **dict.fromkeys(("catch_up", "input", "unless"), CLOCKS),
+}
 
 
 def _cron(line: str) -> str:
@@ -37,16 +42,33 @@ def _time_of_day(text: str) -> str:
     return text
 
 
+def _app_topic(topic: str) -> str:
+    if not check_topic(topic).startswith("app."):
+        raise ValueError(f'Only topics under app. can be published. Write "app.{topic}".')
+    return topic
+
+
 Cron = Annotated[str, Field(max_length=500), AfterValidator(_cron)]
 Pattern = Annotated[str, AfterValidator(check_pattern), AfterValidator(check_spelling)]
+AppTopic = Annotated[str, AfterValidator(_app_topic)]
+Where = Annotated[dict[str, Any], AfterValidator(check_where)]
+
+
+class Unless(Declared):
+    """Makes a slot a deadline: it fires only if no such event came."""
+
+    topic: Pattern
+    within: Duration
+    """How long before the slot the event may have come."""
+    where: Where = {}
 
 
 class Trigger(Declared):
-    """Exactly one of `topic`, `cron`, `daily`, `every` and `at`."""
+    """Exactly one of `topic`, `cron`, `daily`, `every`, `at` and `manual`."""
 
     topic: Pattern | None = None
     """Wake on events whose topic matches: `*` is one token, and a final `>` one or more."""
-    where: Annotated[dict[str, Any], AfterValidator(check_where)] = {}
+    where: Where = {}
     """Dotted paths in the event's data, each with a value or operators. All must hold."""
     wake_on_self: bool = False
     """Wake on events that this agent caused, too."""
@@ -62,6 +84,15 @@ class Trigger(Declared):
     """The time zone of `cron` or `daily`."""
     catch_up: Literal["once", "skip"] = "once"
     """After a gap, such as the server being down: run the last missed slot, or none."""
+    input: dict[str, Any] = {}
+    """Fixed data for each slot's event, beside its `slot`."""
+    unless: Unless | None = None
+    manual: Literal[True] | None = None
+    """Wake only when a person or an agent asks, with `task/create`."""
+
+    @property
+    def on_the_clock(self) -> bool:
+        return self.topic is None and self.manual is None
 
     @field_validator("every")
     @classmethod
@@ -72,9 +103,9 @@ class Trigger(Declared):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        kinds = [kind for kind in ("topic", *CLOCKS) if getattr(self, kind) is not None]
+        kinds = [kind for kind in ("topic", *CLOCKS, "manual") if getattr(self, kind) is not None]
         if len(kinds) != 1:
-            raise ValueError("Give exactly one of topic, cron, daily, every and at. For two, add a subscriber.")
+            raise ValueError("Give exactly one of topic, cron, daily, every, at and manual. For two, add a subscriber.")
         for option, allowed in _GOES_WITH.items():
             if kinds[0] not in allowed and getattr(self, option) != Trigger.model_fields[option].default:
                 raise ValueError(f"{option} goes with {' or '.join(allowed)}, not with {kinds[0]}.")

@@ -1,12 +1,22 @@
 """The small types that declarations and ops share."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Annotated, Any
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, PlainSerializer, SecretStr, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SecretStr,
+    WithJsonSchema,
+)
 
 from wakeful.engine.refusals import did_you_mean
 from wakeful.engine.routing import templates
@@ -72,6 +82,15 @@ def _zone(name: str) -> str:
     return zones()[name.lower()]
 
 
+def _when(value: object) -> datetime | timedelta:
+    if _DURATION.fullmatch(str(value)):
+        return _duration(value)
+    with suppress(ValueError):
+        if (moment := datetime.fromisoformat(str(value))).tzinfo:
+            return _time(moment)
+    raise ValueError(f'"{value}" is neither a duration such as 2h nor a time such as 2027-01-31T09:00:00+01:00.')
+
+
 def _secret(given: SecretStr) -> SecretStr:
     # A pasted key often ends in a newline, and a library that chokes on one quotes the key.
     text = given.get_secret_value().strip()
@@ -91,6 +110,7 @@ Prose = Annotated[str, Field(max_length=20_000)]
 Zone = Annotated[str, Field(max_length=64), AfterValidator(_zone)]
 Time = Annotated[AwareDatetime, AfterValidator(_time)]
 SecretText = Annotated[SecretStr, Field(max_length=8192), AfterValidator(_secret)]
+When = Annotated[datetime | timedelta, PlainValidator(_when), WithJsonSchema({"type": "string", "examples": ["2h"]})]
 Templated = AfterValidator(_templated)
 Duration = Annotated[
     timedelta,

@@ -6,6 +6,7 @@ from wakeful.engine.routing.verdicts import Word, judge
 from wakeful.store import agents, tasks
 from wakeful.store.events import Event
 from wakeful.store.reader import Reader
+from wakeful.store.tasks import Task
 
 
 class Explained(View):
@@ -18,9 +19,19 @@ class Explained(View):
     task: Id | None
 
 
+class Link(View):
+    task: Id
+    agent: str
+    subscriber: str
+    event: Id
+    """What woke that task."""
+
+
 class Explanation(View):
     items: list[Explained]
     """Empty if nothing was subscribed to the topic."""
+    causes: list[Link]
+    """The tasks that led to the event, oldest first. Empty if it came from outside."""
 
 
 def explain(reader: Reader, event: Event) -> Explanation:
@@ -28,9 +39,21 @@ def explain(reader: Reader, event: Event) -> Explanation:
     items = []
     for member, subscriber in Roster(agents.in_force(reader, event.routing)).listening(event.topic):
         stored = (event.verdicts or {}).get(path_of(member.name, subscriber.name))
-        verdict, why = stored or judge(member.declared, subscriber, event)[:2]
+        verdict, why = stored or judge(member.declared, member.caller, subscriber, event)[:2]
         found = {"agent": member.name, "subscriber": subscriber.name, "version": member.saved.version}
-        items.append(
-            Explained.of(found | {"verdict": verdict, "why": why, "task": made.get((member.name, subscriber.name))})
+        task = made.get((member.name, subscriber.name))
+        items.append(Explained.of(found | {"verdict": verdict, "why": why, "task": task}))
+    return Explanation(
+        items=sorted(items, key=lambda item: (item.agent, item.subscriber)), causes=_causes(reader, event)
+    )
+
+
+def _causes(reader: Reader, event: Event) -> list[Link]:
+    links: list[Link] = []
+    cause: Event | None = event
+    while cause and cause.task and (task := reader.get(Task, cause.task)):
+        links.insert(
+            0, Link.of({"task": task.id, "agent": task.agent, "subscriber": task.subscriber, "event": task.event})
         )
-    return Explanation(items=sorted(items, key=lambda item: (item.agent, item.subscriber)))
+        cause = reader.get(Event, task.event)
+    return links

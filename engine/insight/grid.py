@@ -3,11 +3,12 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, get_args
 
-from wakeful.engine.insight.health import Evidence, Word, health
+from wakeful.engine.insight.health import LOOP_SHOWS_FOR, Evidence, Word, health
 from wakeful.engine.insight.wording import trigger_in_words
 from wakeful.engine.ops.shapes import View
-from wakeful.engine.roster import Member, path_of
-from wakeful.store import effects, tasks
+from wakeful.engine.roster import EVERYTHING, Member, path_of
+from wakeful.engine.work.wakes import LOOP_STOPPED
+from wakeful.store import effects, held, tasks, topics
 from wakeful.store.reader import Reader
 from wakeful.store.schedules import Schedule
 from wakeful.store.tasks import Tally
@@ -40,6 +41,8 @@ class GridRow(View):
     last_activity: LastActivity
     open_items: OpenItems
     open_signoffs: int
+    missed: int
+    """Events that went by in a pause, and wait to be run or dismissed."""
     next_at: datetime | None
 
 
@@ -47,12 +50,14 @@ def rows(engine: "Engine", reader: Reader) -> list[GridRow]:
     now, problem, roster = engine.clock(), engine.problem(), engine.roster
     tallies, cards = tasks.tallies(reader), effects.open_signoff_counts(reader)
     slots = {schedule.name: schedule.next_at for schedule in reader.rows(Schedule)}
+    loops, missed = topics.latest_by_agent(reader, LOOP_STOPPED, now - LOOP_SHOWS_FOR), held.missed_counts(reader)
     found = []
     for member in roster.by_name():
         evidence = Evidence(
             now=now,
             wired=member.declared.wired,
             paused=member.name in roster.paused
+            or EVERYTHING in roster.paused
             or bool(member.subscribers and all(roster.is_paused(member.name, each) for each in member.subscribers)),
             engine_problem=problem,
             next_at=min(
@@ -60,12 +65,13 @@ def rows(engine: "Engine", reader: Reader) -> list[GridRow]:
             ),
             tally=tallies.get(member.name, Tally()),
             open_signoffs=cards.get(member.name, 0),
+            loop=loops.get(member.name),
         )
-        found.append(_row(member, evidence))
+        found.append(_row(member, evidence, missed.get(member.name, 0)))
     return sorted(found, key=lambda row: get_args(Word).index(row.health))
 
 
-def _row(member: Member, evidence: Evidence) -> GridRow:
+def _row(member: Member, evidence: Evidence, missed: int) -> GridRow:
     word, why = health(evidence)
     if not evidence.wired:
         last_activity = LastActivity(state="no_ledger", why="An unwired agent has no runs of its own.")
@@ -85,5 +91,6 @@ def _row(member: Member, evidence: Evidence) -> GridRow:
         last_activity=last_activity,
         open_items=open_items,
         open_signoffs=evidence.open_signoffs,
+        missed=missed,
         next_at=evidence.next_at,
     )

@@ -1,12 +1,14 @@
 """An agent's health in one word, with the evidence for it."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from wakeful.engine.sources.schedules import ON_TIME
 from wakeful.store.tasks import Tally
 
-Word = Literal["late", "failing", "waiting", "paused", "unwired", "new", "healthy"]
+Word = Literal["late", "looping", "failing", "waiting", "paused", "unwired", "new", "healthy"]
+
+LOOP_SHOWS_FOR = timedelta(hours=1)
 
 
 class Evidence(NamedTuple):
@@ -17,6 +19,8 @@ class Evidence(NamedTuple):
     next_at: datetime | None
     tally: Tally
     open_signoffs: int
+    loop: str | None
+    """The cycle, if one was stopped at this agent within `LOOP_SHOWS_FOR`."""
 
 
 def health(of: Evidence) -> tuple[Word, str]:
@@ -29,6 +33,8 @@ def health(of: Evidence) -> tuple[Word, str]:
         return "late", f"It should have woken at {of.next_at.isoformat(timespec='seconds')}."
     if of.engine_problem:
         return "failing", of.engine_problem
+    if of.loop:
+        return "looping", of.loop
     if tally.last_failed and (tally.last_done is None or tally.last_failed >= tally.last_done):
         return "failing", "Its last task failed."
     if tally.retrying:

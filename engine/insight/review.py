@@ -8,13 +8,17 @@ import httpx
 
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.subscriber import Subscriber
+from wakeful.engine.insight.catalog import Catalog
 from wakeful.engine.ops.shapes import View
 from wakeful.engine.outside import hosts
 from wakeful.engine.permissions import Caller
-from wakeful.engine.reactions import op
-from wakeful.engine.refusals import Invalid, Problem, Refusal, did_you_mean
-from wakeful.engine.roster import permissions_of
+from wakeful.engine.reactions import checks
+from wakeful.engine.records import Collections
+from wakeful.engine.refusals import Invalid, Problem, Refusal
+from wakeful.engine.roster import caller_of, needs_of
 from wakeful.engine.routing.templates import is_template
+from wakeful.engine.routing.verdicts import permission_to_hear
+from wakeful.store.reader import Reader
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
@@ -32,16 +36,23 @@ class _Target(NamedTuple):
     """False if only its start is known."""
 
 
-def review(engine: "Engine", agent: Agent) -> Review:
+def review(engine: "Engine", reader: Reader, agent: Agent) -> Review:
     """Refuse what could never work. What may yet be put right, such as a missing secret, is a warning."""
+    caller = caller_of(agent)
     if problems := [
-        Problem(f"subscribers[{position}].do.{field}", message)
+        Problem(f"subscribers[{position}].{field}", message)
         for position, subscriber in enumerate(agent.subscribers)
-        for field, message in op.problems(subscriber.do)
+        for field, message in _problems(agent, caller, subscriber)
     ]:
         raise Invalid.of(*problems)
+    doubts = engine.service(Catalog).doubts(reader, {pattern for each in agent.subscribers for pattern in _heard(each)})
+    warnings = [
+        f"{subscriber.name}: {warning}"
+        for subscriber in agent.subscribers
+        for warning in (*_of_trigger(engine, subscriber, doubts), *_of_reaction(engine, agent, caller, subscriber))
+    ]
     reached = {hosts.host_of(target.url) for each in agent.subscribers if (target := _target(each))}
-    return Review(hosts=sorted(reached), warnings=warnings(engine, agent))
+    return Review(hosts=sorted(reached), warnings=warnings)
 
 
 def host_in(url: str) -> str | None:
@@ -49,20 +60,22 @@ def host_in(url: str) -> str | None:
     return hosts.host_of(target.url) if (target := _start_of(url)) else None
 
 
-def warnings(engine: "Engine", agent: Agent) -> list[str]:
-    caller = Caller(f'The agent "{agent.name}"', permissions_of(agent))
-    return [
-        f"{subscriber.name}: {warning}"
-        for subscriber in agent.subscribers
-        for warning in (*_of_trigger(engine, subscriber), *_of_reaction(engine, agent, caller, subscriber))
-    ]
+def _problems(agent: Agent, caller: Caller, subscriber: Subscriber) -> Iterator[Problem]:
+    for pattern in _heard(subscriber):
+        if (needed := permission_to_hear(pattern)) and ":" in needed and not caller.holds(needed):
+            yield Problem("trigger", f'Hearing {pattern} needs the permission "{needed}". Add it to `permissions`.')
+    for key, reaction in subscriber.reactions.items():
+        for field, message in checks.problems(agent.name, reaction, reads_only=key == "if"):
+            yield Problem(f"{key}.{field}", message)
 
 
-def _of_trigger(engine: "Engine", subscriber: Subscriber) -> Iterator[str]:
-    first, name, *_ = f"{subscriber.trigger.topic}.".split(".")
-    ingresses = engine.ingresses.by_name
-    if first == "hook" and name not in ("*", ">") and name not in ingresses:
-        yield f'There is no ingress "{name}", so nothing wakes it.{did_you_mean(name, ingresses)}'
+def _heard(subscriber: Subscriber) -> list[str]:
+    trigger = subscriber.trigger
+    return [trigger.unless.topic] if trigger.unless else [trigger.topic] if trigger.topic else []
+
+
+def _of_trigger(engine: "Engine", subscriber: Subscriber, doubts: dict[str, str]) -> Iterator[str]:
+    yield from filter(None, map(doubts.get, _heard(subscriber)))
     if subscriber.trigger.at and subscriber.trigger.at <= engine.clock():
         yield "Its time is past, so it will not wake."
 
@@ -70,9 +83,11 @@ def _of_trigger(engine: "Engine", subscriber: Subscriber) -> Iterator[str]:
 def _of_reaction(engine: "Engine", agent: Agent, caller: Caller, subscriber: Subscriber) -> Iterator[str]:
     args, target = subscriber.do.args, _target(subscriber)
     try:
-        for permission in op.permissions_needed(subscriber.do):
-            if "*" not in permission:
+        for permission in needs_of(agent.name, subscriber):
+            if "*" not in permission and permission != "record/get":
                 caller.require(permission)
+        if subscriber.condition and not is_template(read := subscriber.condition.args.get("collection")) and read:
+            engine.service(Collections).named(read)
         if subscriber.do.op != "http/send":
             return
         if args.get("secret") and not is_template(args["secret"]):

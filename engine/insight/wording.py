@@ -22,6 +22,9 @@ _HEADLINES = {
     "effect.failed": "Request failed",
     "effect.unknown": "Request unanswered",
     "effect.skipped": "Request skipped",
+    "task.requested": "Task asked for",
+    "task.retried": "Task tried again",
+    "slot.met": "Deadline met",
     "audit.login.create": "Sign-in link made",
     "audit.login.use": "Signed in",
     "audit.login.revoke": "Signed out",
@@ -45,6 +48,13 @@ def trigger_in_words(trigger: Trigger) -> str:
             for name, operand in tests_in(wanted).items()
         ]
         return f"On {trigger.topic}" + (f", where {' and '.join(tests)}" if tests else "")
+    if trigger.manual:
+        return "When asked"
+    unless = trigger.unless
+    return _clock_in_words(trigger) + (f", unless {unless.topic} came within {spell(unless.within)}" if unless else "")
+
+
+def _clock_in_words(trigger: Trigger) -> str:
     if trigger.every:
         return f"Every {spell(trigger.every)}"
     if trigger.at:

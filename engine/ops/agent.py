@@ -7,14 +7,12 @@ from pydantic import Field
 
 from wakeful.engine import agents
 from wakeful.engine.declarations.agent import Agent
-from wakeful.engine.declarations.values import Name
 from wakeful.engine.insight import grid, review
 from wakeful.engine.insight.grid import GridRow
 from wakeful.engine.insight.review import Review
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_rows, page_of_views
 from wakeful.engine.permissions import ALLOW_HOST, USE_SECRET
-from wakeful.engine.refusals import no_such
 from wakeful.engine.roster import Member, Roster, permissions_of
 from wakeful.store.agents import Declaration
 
@@ -49,11 +47,6 @@ class Versions(Listing, ByName):
     pass
 
 
-class Switching(ByName):
-    subscriber: Name | None = None
-    """Default: the whole agent."""
-
-
 class GridListing(Listing):
     limit: int = Field(10_000, ge=1, le=10_000)
     """By default the grid is whole."""
@@ -62,7 +55,7 @@ class GridListing(Listing):
 @op("agent/put", scope="name")
 def put(call: Writing, agent: Agent) -> SavedAgent:
     """Make an agent, or replace the one of that name. Each change is a new version."""
-    warnings = review.review(call.engine, agent).warnings
+    warnings = review.review(call.engine, call.commit, agent).warnings
     secrets = (f"{USE_SECRET}:{name}" for name in agent.secrets)
     hosts = (f"{ALLOW_HOST}:{rule.host}" for rule in agent.outside)
     call.caller.require_to_grant([*permissions_of(agent), *secrets, *hosts])
@@ -73,7 +66,7 @@ def put(call: Writing, agent: Agent) -> SavedAgent:
 @op("agent/check", scope="name")
 def check(call: Reading, agent: Agent) -> Review:
     """Check a declaration as `agent/put` would, and list the hosts it would reach. Nothing is saved."""
-    return review.review(call.engine, agent)
+    return review.review(call.engine, call.reader, agent)
 
 
 @op("agent/get", scope="name", for_agents=True)
@@ -102,30 +95,10 @@ def delete(call: Writing, args: ByName) -> Empty:
     return Empty()
 
 
-@op("agent/pause", scope="name")
-def pause(call: Writing, args: Switching) -> Empty:
-    """Stop new tasks, and hold those that are waiting. A run under way finishes."""
-    return _switch(call, args, paused=True)
-
-
-@op("agent/resume", scope="name")
-def resume(call: Writing, args: Switching) -> Empty:
-    """Go on from now. Events that went by in the pause make no tasks."""
-    return _switch(call, args, paused=False)
-
-
 @op("agent/grid", for_agents=True)
 def show_grid(call: Reading, listing: GridListing) -> Page[GridRow]:
     """Every agent with its health, last activity and open items; those that need a person first."""
     return page_of_views(call.reader, grid.rows(call.engine, call.reader), GridRow, listing)
-
-
-def _switch(call: Writing, args: Switching, *, paused: bool) -> Empty:
-    member = call.engine.roster.member(args.name)
-    if args.subscriber and args.subscriber not in member.subscribers:
-        raise no_such("subscriber", args.subscriber, member.subscribers)
-    agents.switch(call.commit, member, args.subscriber, paused=paused)
-    return Empty()
 
 
 def _view(roster: Roster, member: Member) -> AgentView:
@@ -134,7 +107,7 @@ def _view(roster: Roster, member: Member) -> AgentView:
         purpose=member.declared.purpose,
         version=member.saved.version,
         paused=member.name in roster.paused,
-        permissions=list(member.caller.permissions),
+        permissions=list(permissions_of(member.declared)),
         saved_at=member.saved.time,
         saved_by=member.saved.actor,
         declaration=member.saved.document or {},

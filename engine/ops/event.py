@@ -3,30 +3,25 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from wakeful.engine import journal
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.request import Text
+from wakeful.engine.declarations.trigger import AppTopic
 from wakeful.engine.insight import explain
+from wakeful.engine.insight.catalog import Catalog
 from wakeful.engine.insight.explain import Explanation
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ById, Id, Listing, Page, View, kinds_of
 from wakeful.engine.refusals import no_such
-from wakeful.engine.routing.topics import check_topic
 from wakeful.store import paging
 from wakeful.store.events import Event
 from wakeful.store.rows import digest
 
 
-def _app_topic(topic: str) -> str:
-    if not check_topic(topic).startswith("app."):
-        raise ValueError(f'Only topics under app. can be published. Write "app.{topic}".')
-    return topic
-
-
 class NewEvent(Declared):
-    topic: Annotated[str, AfterValidator(_app_topic)]
+    topic: AppTopic
     """A topic that starts with `app.`."""
     data: Any = {}
     key: Annotated[Text, Field(min_length=1)] | None = None
@@ -47,12 +42,15 @@ class EventView(View):
     task: Id | None
     """The task that caused it, or that it tells of."""
     data: Any
+    before: Any
+    """For an update, the record as it was."""
 
 
 @op("event/publish", scope="topic", for_agents=True, audited=False)
 def publish(call: Writing, args: NewEvent) -> Published:
     """Publish an event. It and the tasks that it makes are committed before the answer."""
-    cause = {"agent": call.task.agent, "task": call.task.id} if call.task else {}
+    call.engine.service(Catalog).hold_to_schema(args.topic, args.data)
+    cause = journal.caused_by(call.task)
     key = digest("app", args.topic, args.key) if args.key else None
     body = journal.Body.of(args.data)
     return Published.of(
@@ -70,16 +68,16 @@ def list_events(call: Reading, listing: Listing) -> Page[EventView]:
 @op("event/get", for_agents=True)
 def get(call: Reading, args: ById) -> EventView:
     """One event."""
-    return EventView.of(_event(call, args))
+    return EventView.of(routed_event(call, args))
 
 
 @op("event/explain", for_agents=True)
 def explain_event(call: Reading, args: ById) -> Explanation:
     """Why an event did or did not wake each subscriber to its topic, by the declarations then in force."""
-    return explain.explain(call.reader, _event(call, args))
+    return explain.explain(call.reader, routed_event(call, args))
 
 
-def _event(call: Reading, args: ById) -> Event:
+def routed_event(call: Reading, args: ById) -> Event:
     event = args.row(call.reader, Event, "event")
     if event.routing is None:
         raise no_such("event", str(args.id))

@@ -12,7 +12,7 @@ from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
 from wakeful.engine.refusals import did_you_mean
 from wakeful.engine.settings import Settings
-from wakeful.engine.sources.ingresses import OpenIngress
+from wakeful.engine.sources.ingresses import Ingresses, OpenIngress
 from wakeful.engine.sources.schemes import SCHEMES
 
 
@@ -44,21 +44,21 @@ def create(call: Writing, args: NewIngress) -> IngressView:
     secret, in_url = (args.secret.get_secret_value() if args.secret else None, SCHEMES[args.scheme].secret_in_url)
     if in_url:
         secret = secret or secrets.token_urlsafe(24)
-    ingress = call.engine.ingresses.create(call.commit, args.name, args.scheme, secret)
+    ingress = call.engine.service(Ingresses).create(call.commit, args.name, args.scheme, secret)
     return _view(call.engine.settings, ingress, quote(secret or "", safe=""))
 
 
 @op("ingress/list")
 def list_ingresses(call: Reading, listing: Listing) -> Page[IngressView]:
     """Every ingress, and never its secret."""
-    views = [_view(call.engine.settings, each, "…") for each in call.engine.ingresses.by_name.copy().values()]
+    views = [_view(call.engine.settings, each, "…") for each in call.engine.service(Ingresses).by_name.copy().values()]
     return page_of_views(call.reader, sorted(views, key=lambda each: each.created_at)[::-1], IngressView, listing)
 
 
 @op("ingress/delete", scope="name")
 def delete(call: Writing, args: ByName) -> Empty:
     """Delete an ingress. Its address answers 404, and its events stay."""
-    call.engine.ingresses.delete(call.commit, args.name)
+    call.engine.service(Ingresses).delete(call.commit, args.name)
     return Empty()
 
 

@@ -77,6 +77,10 @@ class Op:
     def permission(self, scope: object = None) -> str:
         return f"{self.name}:{scope}" if scope else self.name
 
+    def for_agent(self, agent: str, args: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Inside a task, `agent` defaults to the task's own."""
+        return {"agent": agent, **args} if self.scope == "agent" else args
+
     def fill(self, args: Mapping[str, Any], scope: templates.Scope) -> dict[str, Any]:
         """Arguments with their templates filled."""
         return {

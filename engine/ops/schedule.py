@@ -23,8 +23,8 @@ class Preview(Trigger):
 
     @model_validator(mode="after")
     def _on_the_clock(self) -> Self:
-        if self.topic:
-            raise ValueError("A topic has no schedule. Give cron, daily, every or at.")
+        if not self.on_the_clock:
+            raise ValueError("Only a clock has a schedule. Give cron, daily, every or at.")
         return self
 
 

@@ -3,10 +3,19 @@
 from datetime import datetime
 from typing import Any
 
+from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.values import Name
+from wakeful.engine.insight.review import review
 from wakeful.engine.insight.wording import trigger_in_words
-from wakeful.engine.ops.registry import Reading, op
-from wakeful.engine.ops.shapes import Listing, Page, View, page_of_views
-from wakeful.engine.roster import path_of
+from wakeful.engine.ops.event import routed_event
+from wakeful.engine.ops.registry import Reading, op, ops
+from wakeful.engine.ops.shapes import ById, Listing, Page, View, page_of_views
+from wakeful.engine.refusals import Refusal, no_such
+from wakeful.engine.roster import caller_of, path_of, pattern_of
+from wakeful.engine.routing.jinja import TemplateError
+from wakeful.engine.routing.templates import names_in
+from wakeful.engine.routing.topics import overlap
+from wakeful.engine.routing.verdicts import Word, judge, scope_of, title_of_batch
 from wakeful.store.schedules import Schedule
 
 
@@ -19,6 +28,48 @@ class SubscriberView(View):
     paused: bool
     next_at: datetime | None
     """Its next slot, if it is on the clock."""
+
+
+class Trial(ById):
+    """`id` is the event to try it on."""
+
+    agent: Agent
+    """A declaration, which need not have been saved."""
+    subscriber: Name
+
+
+class Tried(View):
+    verdict: Word
+    why: str
+    title: str | None = None
+    once: str | None = None
+    args: dict[str, Any] | None = None
+    """The arguments of `do`, filled. One that waits on `found` or `records` is left as written."""
+
+
+@op("subscriber/preview")
+def preview(call: Reading, trial: Trial) -> Tried:
+    """What a subscriber would make of a real event: its verdict, and its templates filled. Nothing runs."""
+    call.caller.require("event/get")
+    review(call.engine, call.reader, trial.agent)
+    subscribers, event = {each.name: each for each in trial.agent.subscribers}, routed_event(call, trial)
+    if not (subscriber := subscribers.get(trial.subscriber)):
+        raise no_such("subscriber", trial.subscriber, subscribers)
+    if not overlap(pattern := pattern_of(trial.agent.name, subscriber), event.topic):
+        return Tried(verdict="filtered", why=f"{event.topic} does not match {pattern}.")
+    verdict = judge(trial.agent, caller_of(trial.agent), subscriber, event)
+    titled = title_of_batch(subscriber, 1, lambda: [event]) if verdict.word == "batched" else verdict
+    if titled.word != "woke":
+        return Tried(verdict=titled.word, why=titled.why)
+    action, args = ops()[subscriber.do.op], subscriber.do.args
+    known = {name: value for name, value in args.items() if not names_in(value) & {"found", "records"}}
+    try:
+        filled = args | action.fill(known, scope_of(event, [event]))
+        if known == args:
+            action.input.parse(action.for_agent(trial.agent.name, filled))
+    except (TemplateError, Refusal) as error:
+        return Tried(verdict="error", why=f"do: {error}")
+    return Tried(verdict=verdict.word, why=verdict.why, title=titled.title, once=verdict.once, args=filled)
 
 
 @op("subscriber/list", for_agents=True)

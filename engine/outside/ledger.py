@@ -53,7 +53,8 @@ def claim_once(commit: Commit, effect: Effect, host: str, once: str) -> Effect:
     """The effect that holds a `once` key: this one, unless another has gone out or may yet."""
     key = digest("effect", host, once)
     used = commit.get(Once, key) or commit.add(Once(key=key, holder=effect.id))
-    if commit.need(Effect, used.holder).status in ("rejected", "cancelled"):
+    holder = commit.need(Effect, used.holder)
+    if holder.superseded or holder.status in ("rejected", "cancelled"):
         used.holder = effect.id
     return commit.need(Effect, used.holder)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from wakeful.engine import documents
+from wakeful.engine.documents import kind_of, same
 from wakeful.engine.refusals import did_you_mean
 from wakeful.engine.routing.paths import MISSING, follow
 
@@ -42,7 +43,7 @@ def check_where(where: dict[str, Any]) -> dict[str, Any]:
                 raise ValueError(f"{path}: $in takes a list of values.")
             if name == "$exists" and not isinstance(operand, bool):
                 raise ValueError(f"{path}: $exists takes true or false.")
-            if name in _ORDERINGS and _kind(operand) not in (float, str):
+            if name in _ORDERINGS and kind_of(operand) not in (float, str):
                 raise ValueError(f"{path}: {name} takes a number or text.")
     return where
 
@@ -59,7 +60,7 @@ def mismatch(where: Mapping[str, Any], data: Any, before: Any, agent: str) -> st
         value = follow(data, keys)
         for name, operand in tests_in(wanted).items():
             operand = _with_self(operand, agent)
-            if name == "$became" and _same(value, operand) and _same(follow(before, keys), operand):
+            if name == "$became" and same(value, operand) and same(follow(before, keys), operand):
                 return f"{path} was {_shown(value)} already."
             if not _holds(name, value, operand):
                 return f"{path} is {_shown(value)}, and the filter asks that it {OPERATORS[name]} {_shown(operand)}."
@@ -69,32 +70,18 @@ def mismatch(where: Mapping[str, Any], data: Any, before: Any, agent: str) -> st
 def _holds(name: str, value: Any, operand: Any) -> bool:
     match name:
         case "$eq" | "$became":
-            return _same(value, operand)
+            return same(value, operand)
         case "$ne":
-            return not _same(value, operand)
+            return not same(value, operand)
         case "$in":
-            return any(_same(value, each) for each in operand)
+            return any(same(value, each) for each in operand)
         case "$exists":
             return (value is not MISSING) is operand
         case "$contains" if isinstance(value, list):
-            return any(_same(each, operand) for each in value)
+            return any(same(each, operand) for each in value)
         case "$contains":
             return isinstance(value, str) and isinstance(operand, str) and operand in value
-    return _kind(value) is _kind(operand) and _ORDERINGS[name](value, operand)
-
-
-def _kind(value: Any) -> type:
-    return float if type(value) is int else type(value)
-
-
-def _same(one: Any, other: Any) -> bool:
-    if _kind(one) is not _kind(other):
-        return False
-    if isinstance(one, dict):
-        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
-    if isinstance(one, list):
-        return len(one) == len(other) and all(map(_same, one, other))
-    return bool(one == other)
+    return kind_of(value) is kind_of(operand) and _ORDERINGS[name](value, operand)
 
 
 def _with_self(operand: Any, agent: str) -> Any:

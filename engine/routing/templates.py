@@ -31,7 +31,7 @@ def texts_in(value: Any) -> Iterator[str]:
             yield from texts_in(each)
 
 
-def check(value: Any, names: Collection[str] = ("event",)) -> None:
+def check(value: Any, names: Collection[str] = ("event", "events", "records", "found")) -> None:
     """Refuse a template in `value` that could never be filled from these names."""
     for text in texts_in(value):
         if other := _SINGLE_BRACES.search(text):
@@ -42,6 +42,11 @@ def check(value: Any, names: Collection[str] = ("event",)) -> None:
             for name in _program(text).names.difference(names):
                 known = ", ".join(names)
                 raise TemplateError(f'"{name}" is unknown here.{did_you_mean(name, names)} Start from {known}.')
+
+
+def names_in(value: Any) -> set[str]:
+    """What the templates in `value` start from."""
+    return {name for text in texts_in(value) if is_template(text) for name in _program(text).names}
 
 
 def render(value: Any, scope: Scope) -> Any:

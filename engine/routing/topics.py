@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -94,7 +95,13 @@ class TopicIndex(Generic[K]):
         return node
 
 
-def matches(pattern: str, topic: str) -> bool:
-    index: TopicIndex[bool] = TopicIndex()
-    index.add(pattern, True)
-    return any(index.matching(topic))
+def overlap(one: str, other: str) -> bool:
+    """Whether some topic matches both patterns. A topic is a pattern that matches only itself."""
+    for mine, theirs in zip_longest(one.split("."), other.split(".")):
+        if mine is None or theirs is None:
+            return False
+        if ">" in (mine, theirs):
+            return True
+        if mine != theirs and "*" not in (mine, theirs):
+            return False
+    return True

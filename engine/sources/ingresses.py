@@ -1,5 +1,6 @@
 """Webhooks as a source: verify, store, and only then answer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -7,14 +8,13 @@ from typing import TYPE_CHECKING
 
 from wakeful.engine import faults, journal
 from wakeful.engine.commit import Commit
-from wakeful.engine.outside.vault import Vault
 from wakeful.engine.refusals import Conflict, Refusal, Unauthenticated, no_such
 from wakeful.engine.routing.topics import as_token
+from wakeful.engine.service import Offered, Service
 from wakeful.engine.sources.deliveries import Delivery
 from wakeful.engine.sources.schemes import SCHEMES
 from wakeful.store.events import Event
 from wakeful.store.ingresses import Ingress
-from wakeful.store.reader import Reader
 from wakeful.store.rows import digest
 from wakeful.store.transaction import Key
 
@@ -61,15 +61,21 @@ class OpenIngress:
             )
 
 
-class Ingresses:
-    def __init__(self, vault: Vault, reader: Reader) -> None:
-        self._vault = vault
+class Ingresses(Service):
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        self._vault = vault = self.engine.vault
         self.by_name = {
             saved.name: OpenIngress(
                 saved, vault.open(saved.sealed_secret, _label(saved.name)) if saved.sealed_secret else None
             )
-            for saved in reader.rows(Ingress)
+            for saved in commit.rows(Ingress)
         }
+
+    def topics(self) -> Iterator[Offered]:
+        for name, ingress in self.by_name.copy().items():
+            for kind, description in SCHEMES[ingress.saved.scheme].kinds.items():
+                yield Offered(f"hook.{name}.{kind}", description)
 
     def named(self, name: str) -> OpenIngress:
         if ingress := self.by_name.get(name):

@@ -9,6 +9,7 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.trigger import CLOCKS
 from wakeful.engine.roster import Member, path_of, pattern_of
+from wakeful.engine.sources import deadlines
 from wakeful.engine.sources.timetables import Timetable
 from wakeful.store import schedules, tasks
 from wakeful.store.schedules import Schedule
@@ -56,14 +57,17 @@ def fire_due(commit: Commit) -> None:
         later = takewhile(slot.__ge__, islice(timetable.after(first), _MISSED_SLOTS_LISTED))
         if missed := [each for each in (first, *later) if each != slot or not runs]:
             _note_missed(commit, member, subscriber, missed)
-        if runs and (waiting := unstarted.get((member.name, subscriber.name))):
+        unless = subscriber.trigger.unless
+        if runs and unless and (came := deadlines.met_by(commit, unless, member.name, slot)):
+            _note(commit, member, subscriber, "met", [slot], f"{came.topic} (event {came.id}) came in time.")
+        elif runs and (waiting := unstarted.get((member.name, subscriber.name))):
             detail = f"The slot at {slot.isoformat()} was merged into task {waiting}, which has not started."
             _note(commit, member, subscriber, "merged", [slot], detail)
         elif runs:
             journal.publish(
                 commit,
                 pattern_of(member.name, subscriber),
-                journal.Body.of({"slot": slot.isoformat()}),
+                journal.Body.of({**subscriber.trigger.input, "slot": slot.isoformat()}),
                 source="clock",
                 actor="clock",
                 agent=member.name,
@@ -105,7 +109,7 @@ def _on_the_clock(member: Member | None) -> dict[str, tuple[Member, Subscriber]]
     return {
         path_of(member.name, name): (member, subscriber)
         for name, subscriber in member.subscribers.items()
-        if subscriber.trigger.topic is None
+        if subscriber.trigger.on_the_clock
     }
 
 

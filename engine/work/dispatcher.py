@@ -9,6 +9,7 @@ from functools import partial
 from heapq import heapify, heappop, heappush
 from typing import TYPE_CHECKING
 
+from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.work import lifecycle, runner
 from wakeful.engine.work.runs import prepare
@@ -31,30 +32,46 @@ class Dispatcher:
         self._stale = True
         self._ready: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         self._running: defaultdict[str, set[int]] = defaultdict(set)
+        self._busy: set[str] = set()
         self._timers: list[tuple[datetime, int]] = []
         self._alarm: datetime | None = None
 
     def dispatch(self, commit: Commit) -> bool:
         """Start what can start. True if that changed anything."""
         commit.after_rollback.append(self._forget)
+        ended = commit.ended
         self._catch_up(commit)
-        if not self.open:
-            return False
-        if self._wake_due(commit):
-            return True
-        if not (picked := self._pick()):
-            return False
+        if self.open:
+            self._wake_due(commit)
+            self._catch_up(commit)
+        picked = self._pick() if self.open else []
+        self._start(commit, picked)
+        self._tell_of_idle_agents(commit, ended)
+        return bool(picked or commit.unrouted)
+
+    def _start(self, commit: Commit, picked: list[int]) -> None:
+        if not picked:
+            return
         commit.load(Key(Task, task) for task in picked)
         starting = []
         for task in (commit.need(Task, each) for each in picked):
             if task.status == "ready":
+                if task.agent not in self._busy:
+                    self._busy.add(task.agent)
+                    journal.tell(commit, task, "agent.started")
                 lifecycle.start_run(commit, task)
                 starting.append(task)
             elif task.status != "running":
                 self._running[task.agent].discard(task.id)
         work = [partial(runner.carry_out, run) for run in prepare(commit, starting)]
         commit.after_commit.append(lambda: self._engine.spawn(work))
-        return True
+
+    def _tell_of_idle_agents(self, commit: Commit, ended: list[Task]) -> None:
+        for agent, last in {task.agent: task.id for task in ended}.items():
+            if agent in self._busy and not self._running[agent]:
+                self._busy.remove(agent)
+                task = commit.need(Task, last)
+                journal.tell(commit, task, "agent.failed" if task.status == "failed" else "agent.completed", task.error)
 
     def _forget(self) -> None:
         self._stale = True
@@ -69,6 +86,7 @@ class Dispatcher:
             self._ready.clear()
             self._running.clear()
             self._timers.clear()
+            self._busy = {each.agent for each in news if each.status == "running"}
             self._stale = False
         for each in news:
             if each.status == "ready":
@@ -78,7 +96,7 @@ class Dispatcher:
             elif each.wake_at:
                 heappush(self._timers, (each.wake_at, each.id))
 
-    def _wake_due(self, commit: Commit) -> bool:
+    def _wake_due(self, commit: Commit) -> None:
         due = []
         while self._timers and self._timers[0][0] <= commit.now:
             due.append(heappop(self._timers)[1])
@@ -89,7 +107,6 @@ class Dispatcher:
         if self._timers and self._timers[0][0] != self._alarm:
             self._alarm = self._timers[0][0]
             self._engine.alarms.ring_at("tasks", self._alarm)
-        return bool(due)
 
     def _pick(self) -> list[int]:
         """Give each free place to the agent that has the fewest runs."""

@@ -32,14 +32,14 @@ class Step:
         """The step's result: saved by an earlier run, or got now by calling the op."""
         if self.name not in self.run.saved:
             try:
-                filled = self.op.fill(args, scope)
+                filled = self.op.fill(self.op.for_agent(self.run.task.agent, args), scope)
                 documents.check_depth(filled, "The step's input")
                 await self._call(self.op.accept(self.run.member.caller, filled))
             except Failed as failure:
                 failure.step = self.name
                 raise
             except (Refusal, TemplateError, BadQuery, StoreUnavailable) as error:
-                raise Failed(str(error), passing=isinstance(error, StoreUnavailable), step=self.name) from None
+                raise Failed(str(error), passing=isinstance(error, StoreUnavailable), step=self.name) from error
         return self.run.saved[self.name]
 
     def begin(self, commit: Commit, task: Task, detail: str | None = None) -> None:

@@ -12,6 +12,8 @@ from wakeful.engine.sources.deliveries import Delivery
 
 class Scheme(ABC):
     secret_in_url: ClassVar[bool] = False
+    kinds: ClassVar[dict[str, str]] = {">": "Whatever the sender posts."}
+    """What the sender is known to send, for the topic catalog: a pattern after `hook.INGRESS.`, and its meaning."""
 
     @abstractmethod
     def verify(self, delivery: Delivery, secret: str, now: datetime) -> None:

@@ -12,6 +12,7 @@ _ID_HEADERS = ("idempotency-key", "webhook-id", "x-delivery-id", "x-github-deliv
 
 class Token(Scheme):
     secret_in_url = True
+    kinds = {"received": "Whatever is posted to the URL."}
 
     def verify(self, delivery: Delivery, secret: str, now: datetime) -> None:
         if not same(delivery.token, secret):

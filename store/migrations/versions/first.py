@@ -9,6 +9,31 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "batch",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("size", sa.Integer, nullable=False),
+        sa.Column("first", sa.BigInteger, nullable=False),
+        sa.Column("declaration", sa.BigInteger, nullable=False),
+        sa.Column("chain", sa.String),
+        sa.Column("root", sa.BigInteger),
+        sa.Column("opened_at", sa.DateTime),
+        sa.Column("due_at", sa.DateTime),
+    )
+    op.create_table(
+        "batched",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("batch", sa.String, nullable=False),
+        sa.Column("first", sa.BigInteger, nullable=False),
+        sa.Column("event", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "collection",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("description", sa.String, nullable=False),
+        sa.Column("json_schema", sa.String),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
         "credential",
         sa.Column("hash", sa.String, primary_key=True),
         sa.Column("kind", sa.String, nullable=False),
@@ -36,6 +61,7 @@ def upgrade() -> None:
         sa.Column("request", sa.String, nullable=False),
         sa.Column("idempotency_key", sa.String, nullable=False),
         sa.Column("status", sa.String, nullable=False),
+        sa.Column("superseded", sa.Boolean, nullable=False),
         sa.Column("approver", sa.String),
         sa.Column("attempts", sa.Integer, nullable=False),
         sa.Column("outcome", sa.String),
@@ -62,6 +88,7 @@ def upgrade() -> None:
         sa.Column("title", sa.String),
         sa.Column("detail", sa.String),
         sa.Column("body", sa.LargeBinary),
+        sa.Column("body_before", sa.LargeBinary),
         sa.Column("routing", sa.BigInteger),
         sa.Column("verdicts", sa.String),
     )
@@ -73,9 +100,32 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime, nullable=False),
     )
     op.create_table(
+        "missed",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("subscriber", sa.String, nullable=False),
+        sa.Column("event", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
         "once",
         sa.Column("key", sa.String, primary_key=True),
         sa.Column("holder", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "record",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("key", sa.String, nullable=False, unique=True),
+        sa.Column("collection", sa.String, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("data", sa.String, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
+        sa.Column("updated_by", sa.String, nullable=False),
+    )
+    op.create_table(
+        "rounds",
+        sa.Column("root", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("returns", sa.Integer, nullable=False),
     )
     op.create_table(
         "schedule",
@@ -140,7 +190,10 @@ def upgrade() -> None:
         sa.Column("subscriber", sa.String, nullable=False),
         sa.Column("declaration", sa.BigInteger, nullable=False),
         sa.Column("event", sa.BigInteger, nullable=False),
+        sa.Column("batch", sa.Integer),
+        sa.Column("records", sa.String),
         sa.Column("chain", sa.String),
+        sa.Column("root", sa.BigInteger),
         sa.Column("title", sa.String, nullable=False),
         sa.Column("status", sa.String, nullable=False),
         sa.Column("waiting_for", sa.String),
@@ -160,11 +213,20 @@ def upgrade() -> None:
             "status IN ('ready', 'running', 'blocked', 'done', 'failed', 'cancelled')", name="known_status"
         ),
     )
+    op.create_table(
+        "topic",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("description", sa.String, nullable=False),
+        sa.Column("json_schema", sa.String),
+    )
     if op.get_bind().dialect.name == "postgresql":
+        op.create_index("batched_by_first", "batched", ["first"])
         op.create_index("effect_by_task", "effect", ["task"])
         op.create_index("event_by_agent", "event", ["agent", "id"])
         op.create_index("event_by_task", "event", ["task"])
         op.create_index("event_by_topic", "event", ["topic", "id"])
+        op.create_index("missed_by_agent", "missed", ["agent", "id"])
+        op.create_index("record_by_collection", "record", ["collection", "id"])
         op.create_index("signoff_open", "signoff", ["task"], postgresql_where=sa.text("status = 'open'"))
         op.create_index("step_by_task", "step", ["task"])
         op.create_index("task_by_agent", "task", ["agent", "id"])

@@ -1,0 +1,114 @@
+"""The topic catalog: what the engine makes, what sources offer, what was declared, and what has been seen."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal
+
+from wakeful.engine.commit import Commit
+from wakeful.engine.insight.builtin_topics import BUILT_IN
+from wakeful.engine.json_schemas import Conformer
+from wakeful.engine.refusals import no_such
+from wakeful.engine.roster import pattern_of
+from wakeful.engine.routing.topics import TopicIndex, overlap
+from wakeful.engine.service import Offered, Service
+from wakeful.store import topics
+from wakeful.store.reader import Reader
+from wakeful.store.topics import Topic, Volume
+
+Origin = Literal["built-in", "source", "declared", "learnt"]
+
+
+@dataclass
+class Entry:
+    offered: Offered
+    origin: Origin
+    volume: Volume | None = None
+
+
+class Catalog(Service):
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        self._declared = {topic.name: topic for topic in commit.rows(Topic)}
+        self._volumes: dict[str, Volume] = {}
+        self._counting = threading.Lock()
+
+    def declare(self, commit: Commit, name: str, description: str, schema: dict[str, Any] | None) -> None:
+        topic = commit.get(Topic, name) or commit.add(Topic(name=name, description=description, json_schema=schema))
+        topic.description, topic.json_schema = description, schema
+        commit.keep(self._declared, name, topic)
+
+    def undeclare(self, commit: Commit, name: str) -> None:
+        if name not in self._declared:
+            raise no_such("declared topic", name, self._declared)
+        commit.delete(commit.need(Topic, name))
+        commit.keep(self._declared, name, None)
+
+    def hold_to_schema(self, topic: str, data: Any) -> None:
+        if (declared := self._declared.get(topic)) and declared.json_schema:
+            Conformer(declared.json_schema, topic).require(data)
+
+    def entries(self, reader: Reader) -> dict[str, Entry]:
+        """By topic. A source may offer a pattern, whose volume is that of all the topics it matches."""
+        entries = {entry.offered.topic: entry for entry in self._offered()}
+        offers: TopicIndex[str] = TopicIndex()
+        for pattern in entries:
+            offers.add(pattern, pattern)
+        for topic, volume in self._seen(reader).items():
+            patterns = list(offers.matching(topic))
+            if topic not in entries:
+                like = entries[patterns[0]].offered if patterns else Offered(topic, "Seen in the log.")
+                entries[topic] = Entry(like._replace(topic=topic), "learnt", volume)
+            for pattern in patterns:
+                entries[pattern].volume = _sum(entries[pattern].volume, volume)
+        return dict(sorted(entries.items()))
+
+    def doubts(self, reader: Reader, patterns: set[str]) -> dict[str, str]:
+        """For each pattern that matches no known topic, a warning with the nearest names."""
+        known = [entry.offered.topic for entry in self._offered()]
+        if any(not _matches_any(pattern, known) for pattern in patterns):
+            known += self._seen(reader)
+        found = {}
+        for position, pattern in enumerate(sorted(each for each in patterns if not _matches_any(each, known))):
+            # Looking for near names is slow, and after a few nobody reads them.
+            near = get_close_matches(pattern, sorted(set(known)), 3) if position < 20 else []
+            hint = f" The nearest are {', '.join(near)}." if near else ""
+            found[pattern] = f"No known topic matches {pattern}, so it may never wake.{hint}"
+        return found
+
+    def _offered(self) -> Iterator[Entry]:
+        engine = self.engine
+        yield from (Entry(each, "built-in") for each in BUILT_IN)
+        for service in engine.services.values():
+            yield from (Entry(each, "source") for each in service.topics())
+        for member in engine.roster.by_name():
+            for each in member.subscribers.values():
+                if each.trigger.on_the_clock:
+                    yield Entry(
+                        Offered(pattern_of(member.name, each), f"A slot of {member.name}'s {each.name}."), "source"
+                    )
+        for topic in self._declared.copy().values():
+            yield Entry(Offered(topic.name, topic.description, topic.json_schema), "declared")
+
+    def _seen(self, reader: Reader) -> dict[str, Volume]:
+        """Each topic's volume. Only what is new in the log is counted each time."""
+        with self._counting:
+            seen = self._volumes.copy()
+            for topic, more in topics.volumes(reader, max((each.last for each in seen.values()), default=0)).items():
+                seen[topic] = _sum(seen.get(topic), more)
+            # A commit's own events may yet be rolled back.
+            if not isinstance(reader, Commit):
+                self._volumes = seen
+            return seen
+
+
+def _matches_any(pattern: str, known: list[str]) -> bool:
+    first = pattern.partition(".")[0]
+    return any(overlap(pattern, each) for each in known if first in ("*", ">") or each.startswith(first))
+
+
+def _sum(one: Volume | None, other: Volume) -> Volume:
+    return (
+        Volume(one.events + other.events, max(one.last, other.last), max(one.last_at, other.last_at)) if one else other
+    )

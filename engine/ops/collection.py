@@ -1,0 +1,57 @@
+"""Ops on collections."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from wakeful.engine.declarations.values import Prose
+from wakeful.engine.json_schemas import Conformer, JsonSchema
+from wakeful.engine.ops.registry import Reading, Writing, op
+from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
+from wakeful.engine.records import Collections
+from wakeful.store import records
+
+
+class NewCollection(ByName):
+    description: Prose = ""
+    json_schema: JsonSchema | None = Field(None, alias="schema")
+    """A JSON Schema that every record's fields must meet."""
+
+
+class CollectionView(View):
+    name: str
+    description: str
+    json_schema: dict[str, Any] | None
+    records: int
+    created_at: datetime
+
+
+@op("collection/put", scope="name")
+def put(call: Writing, args: NewCollection) -> Empty:
+    """Make a collection, or set its description and schema. The records that it holds must meet the schema."""
+    collection = call.engine.service(Collections).ensure(call.commit, args.name)
+    if args.json_schema and args.json_schema != collection.json_schema:
+        conformer = Conformer(args.json_schema, args.name)
+        for record in records.every(call.commit, args.name):
+            conformer.require(record.data, f'record "{record.name}"')
+    collection.description, collection.json_schema = args.description, args.json_schema
+    return Empty()
+
+
+@op("collection/list", for_agents=True)
+def list_collections(call: Reading, listing: Listing) -> Page[CollectionView]:
+    """Every collection, with how many records it holds."""
+    counts = records.counts(call.reader)
+    views = [
+        CollectionView.of(vars(each) | {"records": counts.get(each.name, 0)})
+        for each in call.engine.service(Collections).by_name.copy().values()
+    ]
+    return page_of_views(call.reader, sorted(views, key=lambda each: each.created_at)[::-1], CollectionView, listing)
+
+
+@op("collection/delete", scope="name")
+def delete(call: Writing, args: ByName) -> Empty:
+    """Delete a collection and all its records. This wakes nobody."""
+    call.engine.service(Collections).delete(call.commit, args.name)
+    return Empty()

@@ -1,0 +1,107 @@
+"""Ops that pause and resume: a subscriber, an agent, or everything at once."""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import model_validator
+
+from wakeful.engine import agents
+from wakeful.engine.declarations.base import Declared
+from wakeful.engine.declarations.values import Name
+from wakeful.engine.ops.registry import Reading, Writing, op
+from wakeful.engine.ops.shapes import ByName, Empty, Nothing, View
+from wakeful.engine.refusals import no_such
+from wakeful.engine.roster import EVERYTHING
+from wakeful.engine.work import requests
+from wakeful.store import held
+
+
+class Switching(ByName):
+    subscriber: Name | None = None
+    """Default: the whole agent."""
+
+
+class WhoseMissed(Declared):
+    name: Name | None = None
+    """The agent. Default: every agent."""
+    subscriber: Name | None = None
+
+    @model_validator(mode="after")
+    def _of_an_agent(self) -> Self:
+        if self.subscriber and not self.name:
+            raise ValueError("A subscriber needs its agent's name.")
+        return self
+
+
+class Resumed(View):
+    missed: int
+    """How many events that it wanted went by. `agent/replay` runs them, and `agent/dismiss` lets them go."""
+
+
+class Replayed(Resumed):
+    tasks: int
+
+
+class ServerStatus(View):
+    paused_since: datetime | None
+    missed: int
+
+
+@op("agent/pause", scope="name")
+def pause(call: Writing, args: Switching) -> Empty:
+    """Stop new tasks, and hold those that are waiting. A run under way finishes."""
+    _switch(call, args, paused=True)
+    return Empty()
+
+
+@op("agent/resume", scope="name")
+def resume(call: Writing, args: Switching) -> Resumed:
+    """Go on from now. Events that went by in the pause are counted, and make no tasks by themselves."""
+    _switch(call, args, paused=False)
+    return Resumed(missed=held.count_missed(call.commit, args.name, args.subscriber))
+
+
+@op("agent/replay", scope="name")
+def replay(call: Writing, args: WhoseMissed) -> Replayed:
+    """Run the events that went by in a pause, oldest first. Call it again while any are still `missed`."""
+    made = requests.replay(call.commit, _known(call, args), args.subscriber, call.caller.actor)
+    return Replayed(tasks=made, missed=held.count_missed(call.commit, args.name, args.subscriber))
+
+
+@op("agent/dismiss", scope="name")
+def dismiss(call: Writing, args: WhoseMissed) -> Empty:
+    """Let the events that went by in a pause go. They stay in the log."""
+    held.forget_missed(call.commit, _known(call, args), args.subscriber)
+    return Empty()
+
+
+@op("server/pause")
+def pause_everything(call: Writing, args: Nothing) -> Empty:
+    """Pause every agent at once. Events are still accepted and kept."""
+    agents.switch_everything(call.commit, call.caller.actor, paused=True)
+    return Empty()
+
+
+@op("server/resume")
+def resume_everything(call: Writing, args: Nothing) -> Resumed:
+    """Undo `server/pause`. An agent that was paused by itself stays so."""
+    agents.switch_everything(call.commit, call.caller.actor, paused=False)
+    return Resumed(missed=held.count_missed(call.commit, None, None))
+
+
+@op("server/status", for_agents=True)
+def status(call: Reading, args: Nothing) -> ServerStatus:
+    """Whether everything is paused, and how many events wait to be run or dismissed."""
+    paused_since = call.engine.roster.paused.get(EVERYTHING)
+    return ServerStatus(paused_since=paused_since, missed=held.count_missed(call.reader, None, None))
+
+
+def _switch(call: Writing, args: Switching, *, paused: bool) -> None:
+    member = call.engine.roster.member(args.name)
+    if args.subscriber and args.subscriber not in member.subscribers:
+        raise no_such("subscriber", args.subscriber, member.subscribers)
+    agents.switch(call.commit, member, args.subscriber, call.caller.actor, paused=paused)
+
+
+def _known(call: Writing, args: WhoseMissed) -> str | None:
+    return call.engine.roster.member(args.name).name if args.name else None

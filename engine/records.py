@@ -1,0 +1,118 @@
+"""Changing records. Each change commits with its event, and a write that changes nothing makes none."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from wakeful.engine import documents, journal
+from wakeful.engine.commit import Commit
+from wakeful.engine.json_schemas import Conformer
+from wakeful.engine.refusals import no_such
+from wakeful.engine.service import Offered, Service
+from wakeful.store import records
+from wakeful.store.records import Collection, Record
+from wakeful.store.tasks import Task
+
+OWN_FIELDS = ("id", "_version", "_updated_at", "_updated_by")
+CHANGES = {
+    "created": "A record was added to {}.",
+    "updated": "A record of {} was changed. `event.before` is how it was.",
+    "deleted": "A record of {} was deleted. The data is how it was.",
+}
+
+
+class Collections(Service):
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        self.by_name = {each.name: each for each in commit.rows(Collection)}
+
+    def named(self, name: str) -> Collection:
+        if collection := self.by_name.get(name):
+            return collection
+        raise no_such("collection", name, self.by_name)
+
+    def ensure(self, commit: Commit, name: str) -> Collection:
+        """A collection is made by the first write to it."""
+        collection = commit.get(Collection, name) or commit.add(Collection(name=name, created_at=commit.now))
+        commit.keep(self.by_name, name, collection)
+        return collection
+
+    def delete(self, commit: Commit, name: str) -> None:
+        commit.delete(commit.need(Collection, self.named(name).name))
+        records.delete_all(commit, name)
+        commit.keep(self.by_name, name, None)
+
+    def topics(self) -> Iterator[Offered]:
+        for each in self.by_name.copy().values():
+            for change, description in CHANGES.items():
+                yield Offered(f"record.{each.name}.{change}", description.format(each.name), each.json_schema)
+
+
+def whole(record: Record) -> dict[str, Any]:
+    """A record as users see it: its fields, its id, and who last changed it."""
+    return {
+        "id": record.name,
+        **record.data,
+        "_version": record.version,
+        "_updated_at": record.updated_at.isoformat(),
+        "_updated_by": record.updated_by,
+    }
+
+
+@dataclass
+class Editor:
+    """One actor's changes to one collection, in one commit."""
+
+    commit: Commit
+    collection: str
+    actor: str
+    task: Task | None = None
+    wakes: bool = True
+    """False keeps the changes' events out of routing, as for a first import."""
+
+    def find(self, name: str) -> Record | None:
+        return records.find(self.commit, self.collection, name)
+
+    def put(self, name: str, data: dict[str, Any], old: Record | None) -> Record:
+        """Give a record this data. `old` is what `find` gives for it."""
+        data = {field: value for field, value in data.items() if field not in OWN_FIELDS}
+        if old and documents.same(old.data, data):
+            return old
+        if self._conformer:
+            self._conformer.require(data)
+        now = self.commit.now
+        if old is None:
+            key = records.key_of(self.collection, name)
+            new = Record(
+                key=key, collection=self.collection, name=name, data=data, updated_at=now, updated_by=self.actor
+            )
+            self._tell("created", self.commit.add(new))
+            return new
+        before = whole(old)
+        old.data, old.version, old.updated_at, old.updated_by = data, old.version + 1, now, self.actor
+        self._tell("updated", old, before)
+        return old
+
+    def delete(self, gone: Sequence[Record]) -> None:
+        self.commit.delete(*gone)
+        for record in gone:
+            self._tell("deleted", record)
+
+    @cached_property
+    def _conformer(self) -> Conformer | None:
+        collections = self.commit.engine.service(Collections)
+        collection = collections.by_name.get(self.collection) or collections.ensure(self.commit, self.collection)
+        return Conformer(collection.json_schema, self.collection) if collection.json_schema else None
+
+    def _tell(self, change: str, record: Record, before: dict[str, Any] | None = None) -> None:
+        (journal.publish if self.wakes else journal.note)(
+            self.commit,
+            f"record.{self.collection}.{change}",
+            journal.Body.of(whole(record)),
+            source=f"collection:{self.collection}",
+            actor=self.actor,
+            title=record.name,
+            body_before=journal.Body.of(before).compressed if before else None,
+            **journal.caused_by(self.task),
+        )

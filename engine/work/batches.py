@@ -1,0 +1,94 @@
+"""Gathering a subscriber's events into one task: by count, by time, or at a cron slot."""
+
+from datetime import datetime
+from functools import partial
+
+from wakeful.engine.commit import Commit
+from wakeful.engine.declarations.subscriber import Subscriber
+from wakeful.engine.declarations.trigger import Trigger
+from wakeful.engine.roster import Member, path_of
+from wakeful.engine.routing.verdicts import title_of_batch
+from wakeful.engine.service import Service
+from wakeful.engine.sources.timetables import Timetable
+from wakeful.engine.work import lifecycle
+from wakeful.engine.work.causes import Cause
+from wakeful.store import held
+from wakeful.store.events import Event
+from wakeful.store.held import Batch, Batched
+from wakeful.store.tasks import Task
+from wakeful.store.transaction import Key
+
+
+class Batches(Service):
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        for batch in commit.rows(Batch):
+            self._set_alarm(commit, batch)
+
+    def gather(self, commit: Commit, member: Member, subscriber: Subscriber, event: Event, cause: Cause) -> None:
+        name = path_of(member.name, subscriber.name)
+        batch = commit.get(Batch, name) or commit.add(Batch(name=name))
+        if not batch.size:
+            batch.first, batch.opened_at, batch.chain, batch.root = event.id, commit.now, None, None
+        batch.size += 1
+        if len(cause.chain or ()) > len(batch.chain or ()):
+            batch.chain, batch.root = cause
+        commit.add(Batched(batch=name, first=batch.first, event=event.id))
+        self._review(commit, batch, member, subscriber)
+
+    def follow(self, commit: Commit, old: Member, new: Member | None) -> None:
+        """Keep open batches true to a changed agent. What a subscriber no longer gathers is handed over now."""
+        names = {path_of(old.name, name): name for name, each in old.subscribers.items() if each.batch}
+        commit.load(Key(Batch, path) for path in names)
+        for path, name in names.items():
+            if (batch := commit.get(Batch, path)) and batch.size:
+                if new is None:
+                    batch.size, batch.due_at = 0, None
+                elif name in new.subscribers and new.subscribers[name].batch:
+                    self._review(commit, batch, new, new.subscribers[name])
+                else:
+                    self._close(commit, batch, old.subscribers[name])
+
+    def tick(self, commit: Commit) -> None:
+        roster = self.engine.roster
+        for batch in held.batches_due(commit, commit.now):
+            agent, _, subscriber = batch.name.partition("/")
+            if not roster.is_paused(agent, subscriber):
+                self._close(commit, batch, roster.member(agent).subscribers[subscriber])
+
+    def _review(self, commit: Commit, batch: Batch, member: Member, subscriber: Subscriber) -> None:
+        assert subscriber.batch is not None
+        if batch.size == 1 or batch.declaration != member.saved.id:
+            batch.declaration, batch.due_at = member.saved.id, _due(subscriber, batch.opened_at or commit.now)
+            self._set_alarm(commit, batch)
+        if batch.size >= subscriber.batch.max:
+            self._close(commit, batch, subscriber)
+
+    def _close(self, commit: Commit, batch: Batch, subscriber: Subscriber) -> None:
+        verdict = title_of_batch(subscriber, batch.size, partial(held.events_of_batch, commit, batch.name, batch.first))
+        task = Task(
+            agent=batch.name.partition("/")[0],
+            subscriber=subscriber.name,
+            declaration=batch.declaration,
+            event=batch.first,
+            batch=batch.size,
+            chain=batch.chain,
+            root=batch.root,
+            title=verdict.title,
+            created_at=commit.now,
+        )
+        lifecycle.create(commit, task, f"Woken by a batch of {batch.size:,}, from event {batch.first} on.")
+        if verdict.word == "error":
+            lifecycle.fail(commit, task, verdict.why)
+        batch.size, batch.due_at = 0, None
+
+    def _set_alarm(self, commit: Commit, batch: Batch) -> None:
+        if batch.due_at:
+            commit.after_commit.append(partial(self.engine.alarms.ring_at, f"batch:{batch.name}", batch.due_at))
+
+
+def _due(subscriber: Subscriber, opened_at: datetime) -> datetime | None:
+    assert subscriber.batch is not None
+    wait, cron, tz = subscriber.batch.wait, subscriber.batch.cron, subscriber.batch.tz
+    slot = Timetable(Trigger(cron=cron, tz=tz), opened_at).next_after(opened_at) if cron else None
+    return min(filter(None, (slot, opened_at + wait if wait else None)), default=None)

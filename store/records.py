@@ -1,0 +1,68 @@
+"""Collections, and the user's records in them."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from wakeful.store import paging
+from wakeful.store.q import Compiler, parse
+from wakeful.store.reader import Reader
+from wakeful.store.rows import Instant, Json, Row, Text, column, digest, postgres_index, serial
+from wakeful.store.transaction import Transaction
+
+
+class Collection(Row, table=True):
+    name: str = column(Text, primary_key=True)
+    description: str = column(Text, default="")
+    json_schema: dict[str, Any] | None = column(Json, default=None)
+    created_at: datetime = column(Instant)
+
+
+class Record(Row, table=True):
+    __table_args__ = (postgres_index("record_by_collection", "collection", "id"),)
+
+    id: int = serial()
+    key: str = column(Text, unique=True)
+    collection: str = column(Text)
+    name: str = column(Text)
+    """The id that users know it by."""
+    data: dict[str, Any] = column(Json)
+    version: int = 1
+    updated_at: datetime = column(Instant)
+    updated_by: str = column(Text)
+
+
+_OWN_FIELDS = {
+    "id": Record.c.name,
+    "_version": Record.c.version,
+    "_updated_at": Record.c.updated_at,
+    "_updated_by": Record.c.updated_by,
+}
+
+
+def key_of(collection: str, name: str) -> str:
+    return digest("record", collection, name)
+
+
+def find(reader: Reader, collection: str, name: str) -> Record | None:
+    return reader.get(Record, key_of(collection, name), by="key")
+
+
+def every(reader: Reader, collection: str) -> list[Record]:
+    return reader.rows(Record, Record.c.collection == collection)
+
+
+def page(reader: Reader, collection: str, asked: paging.Asked) -> paging.Found[Record]:
+    """A page of a collection. In `q`, any name but the record's own four is a field of its data."""
+    compiler = Compiler(reader.database, _OWN_FIELDS, rest=Record.c.data)
+    where = [compiler.condition(term) for term in parse(asked.q)]
+    return paging.page_where(reader, Record, [Record.c.collection == collection, *where], asked)
+
+
+def counts(reader: Reader) -> dict[str, int]:
+    return dict(reader.execute(sa.select(Record.c.collection, sa.func.count()).group_by(Record.c.collection)))
+
+
+def delete_all(transaction: Transaction, collection: str) -> None:
+    transaction.delete_where(Record, Record.c.collection == collection)

@@ -1,0 +1,48 @@
+"""Topics that were declared, and what the log knows of every topic."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from wakeful.store.events import Event
+from wakeful.store.reader import Reader
+from wakeful.store.rows import Json, Row, Text, column
+
+
+class Topic(Row, table=True):
+    name: str = column(Text, primary_key=True)
+    description: str = column(Text)
+    json_schema: dict[str, Any] | None = column(Json)
+
+
+class Volume(NamedTuple):
+    events: int
+    last: int
+    last_at: datetime
+
+
+def volumes(reader: Reader, after: int) -> dict[str, Volume]:
+    """Each topic's events with a higher id than `after`."""
+    query = sa.select(Event.c.topic, sa.func.count(), sa.func.max(Event.c.id), sa.func.max(Event.c.time))
+    query = query.where(Event.c.id > after, Event.c.routing.is_not(None)).group_by(Event.c.topic)
+    return {topic: Volume(*figures) for topic, *figures in reader.execute(query)}
+
+
+def topics_between(reader: Reader, start: datetime, end: datetime) -> list[str]:
+    query = sa.select(Event.c.topic).where(Event.c.time.between(start, end), Event.c.routing.is_not(None))
+    return [topic for (topic,) in reader.execute(query.distinct())]
+
+
+def events_between(
+    reader: Reader, topics: Collection[str], start: datetime, end: datetime, before: int | None, limit: int
+) -> list[Event]:
+    where = [Event.c.topic.in_(topics), Event.c.time.between(start, end), *([Event.c.id < before] if before else [])]
+    return reader.rows(Event, *where, newest_first=True, limit=limit)
+
+
+def latest_by_agent(reader: Reader, topic: str, since: datetime) -> dict[str, str]:
+    """The detail of each agent's latest line on a topic."""
+    query = sa.select(Event.c.agent, Event.c.detail).where(Event.c.topic == topic, Event.c.time >= since)
+    return dict(reader.execute(query.order_by(Event.c.id)))
