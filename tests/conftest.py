@@ -20,6 +20,12 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("database_url", ["duckdb"] if one else ["duckdb", "postgres"], indirect=True)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """Starting workers costs more than a few named files take."""
+    return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
