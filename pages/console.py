@@ -1,9 +1,52 @@
-"""The console's frame."""
+"""The console's frame: navigation, the engine's banner, and what every page does with a refusal."""
+
+from pathlib import Path
 
 import streamlit as st
 
+from wakeful.engine.refusals import Forbidden, Refusal
 from wakeful.engine.runtime import Engine
+from wakeful.pages import activity, agent, connections, edit_agent, signoffs, standing_agents
+from wakeful.pages.widgets import literal, live, session, style
+
+_MARK = Path(__file__).with_name("mark.svg")
 
 
 def render(engine: Engine) -> None:
-    st.title("Wakeful")
+    st.set_page_config(page_icon=_MARK, layout="wide")
+    st.logo(_MARK, size="large")
+    style.apply()
+    session.begin(engine)
+    live.begin()
+    # Always there, so that the page below keeps its place, and its half-typed text, when a banner comes.
+    with st.container():
+        if problem := live.watch(engine.problem):
+            literal.alert(problem)
+    try:
+        session.run(_pages(live.watch(_signoffs_title)))
+    except session.SignedOut:
+        st.title("You are signed out")
+        st.markdown("For a new sign-in link, run `wakeful login` on the server's machine.")
+    except Refusal as refusal:
+        literal.alert(refusal.message)
+
+
+def _pages(signoffs_title: str) -> list[st.Page]:
+    return [
+        st.Page(standing_agents.render, title="Standing agents", icon=":material/visibility:", default=True),
+        st.Page(signoffs.render, title=signoffs_title, icon=":material/approval:", url_path="signoffs"),
+        st.Page(activity.render, title="Activity", icon=":material/history:", url_path="activity"),
+        st.Page(connections.render, title="Connections", icon=":material/cable:", url_path="connections"),
+        st.Page(agent.render, title="Agent", url_path="agent", visibility="hidden"),
+        st.Page(edit_agent.render, title="Agent form", url_path="edit", visibility="hidden"),
+    ]
+
+
+def _signoffs_title() -> str:
+    try:
+        page = signoffs.open_cards()
+    except Forbidden:
+        return "Sign-offs"
+    except Refusal:
+        return "Sign-offs (?)"
+    return f"Sign-offs ({len(page['items'])}{'+' if page['next'] else ''})" if page["items"] else "Sign-offs"

@@ -1,0 +1,105 @@
+"""Activity: what happened, newest first, and the same lines as a CSV."""
+
+from datetime import datetime, time
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from wakeful.engine.insight.wording import headline
+from wakeful.engine.refusals import Invalid, NotFound
+from wakeful.pages.widgets import layout, literal, session
+from wakeful.pages.widgets.session import Item
+
+_A_PAGE = 30
+_KINDS = {
+    "Events": "topic like 'hook.%' or topic like 'app.%' or topic like 'clock.%'",
+    "Tasks": "topic like 'task.%'",
+    "Sign-offs": "topic like 'signoff.%'",
+    "Requests": "topic like 'effect.%'",
+    "Problems": "topic in ('task.failed', 'effect.failed', 'effect.unknown') or topic like 'ingress.%'",
+    "Changes": "topic like 'audit.%'",
+}
+_NO_STEPS = "not (topic like 'run.%' or topic like 'step.%' or topic = 'task.started')"
+
+
+def render() -> None:
+    actions = layout.heading("Activity", f"Newest first. Times are in {session.zone().key}.")
+    q = _filters()
+    cursors: list[str | None] = session.visit().setdefault(f"cursors of {q}", [None])
+    try:
+        page = session.call("activity/list", q=q, limit=_A_PAGE, cursor=cursors[-1])
+    except Invalid as invalid:
+        literal.alert(invalid.message)
+        return
+    with actions:
+        st.button("Refresh", icon=":material/refresh:")
+        export = "/export/activity.csv?" + urlencode({"q": q, "tz": session.zone().key})
+        st.link_button("Download CSV", export, icon=":material/download:")
+    if page["items"]:
+        _lines(page["items"])
+    else:
+        layout.empty("Nothing matches", "Clear a filter to see more.")
+    with st.container(horizontal=True):
+        st.button("Newer", on_click=cursors.pop, disabled=len(cursors) == 1)
+        st.button("Older", on_click=cursors.append, args=(page["next"],), disabled=not page["next"])
+
+
+def _filters() -> str:
+    cells = st.columns([2, 1.5, 1.5, 3, 1.6], vertical_alignment="bottom")
+    agent = cells[0].text_input("Agent", key="agent", placeholder="Any", type="search", bind="query-params")
+    kind = cells[1].selectbox("Kind", _KINDS, None, key="kind", placeholder="Any", bind="query-params")
+    since = cells[2].date_input("Since", None, key="since", bind="query-params")
+    own = cells[3].text_input("Condition", key="q", placeholder="title like '%refund%'", bind="query-params")
+    steps = cells[4].toggle("Every step", key="steps", bind="query-params")
+    terms = [
+        agent.strip() and f"agent = {session.quoted(agent.strip())}",
+        kind and _KINDS[kind],
+        since and f"time >= '{datetime.combine(since, time(), session.zone()).isoformat()}'",
+        not steps and _NO_STEPS,
+        own.strip(),
+    ]
+    return " and ".join(f"({term})" for term in terms if term)
+
+
+def _lines(lines: list[Item]) -> None:
+    table = layout.Table("line", {"When": 1.9, "What": 2.4, "About": 4.6, "Who": 1.7, "": 1})
+    for line in lines:
+        when, what, about, who, more = table.row(line["id"])
+        with when:
+            literal.text(session.local(line["time"]))
+        with what:
+            literal.text(headline(line["topic"]), strong=True)
+        with about:
+            literal.text(
+                line["title"] or ("" if line["topic"].startswith("audit.") else line["topic"]), quiet=line["detail"]
+            )
+        with who:
+            literal.text(line["actor"].removeprefix("agent:").removeprefix("ingress:"))
+        is_open = session.visit().get("line") == line["id"]
+        more.button(
+            "Hide" if is_open else "Details",
+            f"details-{line['id']}",
+            on_click=session.visit().update,
+            kwargs={"line": None if is_open else line["id"]},
+            type="tertiary",
+            size="small",
+        )
+        if is_open:
+            with table.below():
+                _details(line)
+
+
+def _details(line: Item) -> None:
+    literal.quiet(f"{line['topic']}, from {line['source']}")
+    try:
+        event = session.call("event/get", id=line["id"])
+    except NotFound:  # A note, which wakes nobody.
+        for note in session.items("audit/list", q=f"id = {session.quoted(line['id'])}"):
+            literal.document(note["data"])
+        return
+    verdicts = session.items("event/explain", id=line["id"])
+    for each in verdicts:
+        literal.text(f"{each['agent']} / {each['subscriber']}: {each['verdict']}", strong=True, quiet=each["why"])
+    if not verdicts:
+        literal.text("It woke nobody: no subscriber was listening to this topic.")
+    literal.document(event["data"])

@@ -1,0 +1,21 @@
+"""Connections: what comes in, the secrets that go out, and who may call. Each section is a file in `widgets`."""
+
+import streamlit as st
+
+from wakeful.engine.refusals import Refusal
+from wakeful.pages.widgets import ingresses, keys, layout, literal, secrets, session
+
+_SECTIONS = {"Ingresses": ingresses.draw, "Secrets": secrets.draw, "API keys": keys.draw}
+
+
+def render() -> None:
+    with layout.heading("Connections", "Webhooks that come in, secrets that go out, and keys to the API."):
+        if layout.confirmed("Sign out", "viewer", "This signs you out of every browser. Agents keep running."):
+            session.call("login/revoke")
+            st.rerun()
+    for tab, draw in zip(st.tabs(list(_SECTIONS)), _SECTIONS.values(), strict=True):
+        with tab:
+            try:
+                draw()
+            except Refusal as refusal:
+                literal.alert(refusal.message)

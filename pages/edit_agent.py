@@ -1,0 +1,161 @@
+"""The form that makes or edits an agent."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import uuid4
+
+import streamlit as st
+
+from wakeful.engine.ops.registry import ops_for_agents
+from wakeful.engine.refusals import Forbidden, Invalid, NotFound, Problem, Refusal
+from wakeful.pages.widgets import hosts, layout, literal, reactions, session, triggers
+from wakeful.pages.widgets.form import Form, number_or_text
+from wakeful.pages.widgets.session import Item
+
+
+@dataclass
+class _Draft:
+    """An edit under way. It lasts while the viewer visits other pages."""
+
+    saved: Item
+    version: int | None
+    key: str = field(default_factory=lambda: uuid4().hex)
+    tried: bool = False
+
+
+def render() -> None:
+    name = st.query_params.get("name", "")
+    drafts: dict[str, _Draft] = st.session_state.setdefault("drafts", {})
+    if name not in drafts:
+        agent = session.call("agent/get", name=name) if name else None
+        drafts[name] = _Draft(agent["declaration"], agent["version"]) if agent else _Draft({}, None)
+    draft = drafts[name]
+    layout.heading("Edit agent" if name else "New agent", "Say when it wakes, what it does, and when to ask you.")
+    form = _fields(draft)
+
+    current = _stored(form.document.get("name"))
+    overtaken = bool(name and current and current["version"] != draft.version)
+    if overtaken and repr(form.document) == repr(draft.saved):
+        del drafts[name]
+        st.rerun()
+    with st.container(horizontal=True):
+        saving = st.button("Save over their changes" if overtaken else "Save agent", type="primary")
+        if st.button("Discard changes", type="tertiary"):
+            del drafts[name]
+            _leave(name)
+    if overtaken and current:
+        literal.alert(f"{current['saved_by']} saved this agent while you were editing it.", "warning")
+    if current and not name:
+        form.problems.unreadable.append(Problem("name", "There is already an agent of this name. Choose another."))
+    draft.tried |= saving
+    if _checked(form, draft, saving=saving) and saving:
+        del drafts[name]
+        _leave(form.document["name"])
+
+
+def _leave(name: str) -> None:
+    if name:
+        session.go("agent", name=name)
+    session.go("")
+
+
+def _stored(name: str | None) -> Item | None:
+    try:
+        return session.call("agent/get", name=name)
+    except (NotFound, Invalid, Forbidden):
+        return None
+
+
+def _checked(form: Form, draft: _Draft, *, saving: bool) -> bool:
+    """Check the agent, or save it, and show what is wrong."""
+    problems = form.problems.unreadable
+    try:
+        for warning in session.call("agent/put" if saving and not problems else "agent/check", **form.document)[
+            "warnings"
+        ]:
+            literal.alert(warning, "warning")
+    except Refusal as refusal:
+        problems += refusal.problems or [Problem("", refusal.message)]
+    if not draft.tried:
+        # A field that the viewer has not reached yet is not a mistake.
+        problems = [each for each in problems if not each.message.startswith(("This is required", "Give exactly one"))]
+    elif problems:
+        literal.alert("Not saved yet. Put right what is marked above.")
+    form.problems.show(problems)
+    return not problems
+
+
+def _fields(draft: _Draft) -> Form:
+    form, secrets = Form(draft.key, draft.saved), [each["name"] for each in _offered("secret/list")]
+    left, right = st.columns([1, 2])
+    with left:
+        form.text("name", "Name", placeholder="issue-greeter", disabled=bool(draft.saved))
+    with right:
+        form.text("purpose", "Purpose", placeholder="Thanks whoever opens an issue")
+    st.header("Subscribers", anchor=False)
+    _subscribers(form, secrets)
+    st.header("Hosts it can reach", anchor=False)
+    hosts.edit(form)
+    with st.expander("More settings"):
+        form.text("concurrency", "Tasks at once", read=number_or_text, placeholder="1")
+        form.choices("secrets", "Secrets it may use", secrets, placeholder="Those picked above")
+        form.choices("permissions", "Permissions", ops_for_agents(), placeholder="Just what its subscribers need")
+        form.text("note", "Note for the next operator", lines=True)
+        form.flag("wired", "Wired", default=True, help="Untick it to declare an agent that nothing starts yet.")
+    granted = form.document.get("secrets", [])
+    if picked := sorted(_secrets_named(form.document) - _secrets_named(form.saved) - set(granted)):
+        form.document["secrets"] = [*granted, *picked]
+    return form
+
+
+def _subscribers(form: Form, secrets: list[str]) -> None:
+    saved = form.saved.get("subscribers", [])
+    entries, ingresses = form.entries("subscribers", len(saved) if form.saved else 1), _offered("ingress/list")
+    edited = []
+    with form.field("subscribers"), st.container():
+        for position, number in enumerate(entries):
+            start = saved[number] if number < len(saved) else _new_subscriber(number)
+            subscriber = Form(f"{form.key}/subscribers/{number}", start, f"subscribers[{position}]", form.problems)
+            with st.container(border=True, key=subscriber.key):
+                with st.container(horizontal=True, vertical_alignment="bottom"):
+                    subscriber.text("name", "Subscriber name")
+                    entries.remove_button(number, "Remove subscriber")
+                _subscriber(subscriber, ingresses, secrets)
+            edited.append(subscriber.document)
+        entries.add_button("Add a subscriber")
+    form.put("subscribers", edited, touched=True, blank=not edited and "subscribers" not in form.saved)
+
+
+def _new_subscriber(number: int) -> Item:
+    return {"name": f"job-{number + 1}" if number else "main", "trigger": {}, "do": {"op": reactions.SEND}}
+
+
+def _subscriber(form: Form, ingresses: list[Item], secrets: list[str]) -> None:
+    with form.within("trigger") as trigger, st.container():
+        triggers.edit(trigger, ingresses)
+    with form.within("do") as reaction, st.container():
+        reactions.edit(reaction, secrets)
+    with st.expander("Title, repeats and retries", key=f"{form.key}#more"):
+        form.text("title", "Task title", placeholder="Answer {{ event.data.issue.title }}")
+        about = "The agent gets one task for each key, ever."
+        form.text("once", "Only once for each", placeholder="issue-{{ event.data.issue.id }}", help=about)
+        attempts, backoff, timeout = st.columns(3)
+        with form.within("retry") as retry:
+            with attempts:
+                retry.text("attempts", "Tries in all", read=number_or_text, placeholder="8")
+            with backoff:
+                retry.text("backoff", "First wait between tries", placeholder="2s")
+        with timeout:
+            form.text("timeout", "Time limit of a run", placeholder="15m")
+    form.problems.place(form.path)
+
+
+def _offered(op: str) -> list[Item]:
+    try:
+        return session.items(op, limit=1000)
+    except Forbidden:
+        return []
+
+
+def _secrets_named(agent: Any) -> set[str]:
+    return {request["secret"] for request in hosts.requests_of(agent) if request.get("secret")}

@@ -1,0 +1,52 @@
+"""The home page: every agent, with those that need a person first."""
+
+from math import ceil
+
+import streamlit as st
+
+from wakeful.pages.widgets import grid, layout, live, session
+from wakeful.pages.widgets.session import Item
+
+_A_PAGE = 20
+
+
+def render() -> None:
+    with layout.heading("Standing agents", f"Live. Times are in {session.zone().key}."):
+        if st.button("New agent", type="primary", icon=":material/add:"):
+            session.go("edit")
+    search = st.session_state.get("find", st.query_params.get("find", ""))
+    number = st.session_state.get("grid-page", 1)
+    total, pages, shown = live.watch(lambda: _page(search, number))
+    if not total:
+        _first_steps()
+        return
+    hint = "Find by name, purpose or health"
+    st.text_input(hint, key="find", placeholder=hint, type="search", label_visibility="collapsed", bind="query-params")
+    if shown:
+        grid.draw(shown)
+    else:
+        layout.empty("No agent matches", "Try fewer letters.")
+    if pages > 1:
+        st.pagination(pages, key="grid-page")
+
+
+def _page(search: str, number: int) -> tuple[int, int, list[Item]]:
+    """How many agents there are, how many pages match, and one page of rows."""
+    rows = session.items("agent/grid")
+    found = [row for row in rows if search.casefold() in f"{row['name']} {row['purpose']} {row['health']}".casefold()]
+    pages = ceil(len(found) / _A_PAGE)
+    start = (number - 1) * _A_PAGE if number <= pages else 0
+    return len(rows), pages, found[start : start + _A_PAGE]
+
+
+def _first_steps() -> None:
+    st.header("No agents yet", anchor=False)
+    steps = [
+        ("1. Connect", "Make an ingress for webhooks, and store any API key. A clock needs neither.", "connections"),
+        ("2. Make an agent", "Say what wakes it and what request it sends.", "edit"),
+        ("3. Sign off", "Its requests wait for you. Read each one, change it if you like, and approve.", "signoffs"),
+    ]
+    for cell, (title, advice, path) in zip(st.columns(len(steps), border=True), steps, strict=True):
+        with cell:
+            session.link(path, title.replace(".", "\\."), ":material/arrow_forward:")
+            st.markdown(advice)

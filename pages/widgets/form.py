@@ -1,0 +1,171 @@
+"""Fields that edit a document.
+
+What is typed lives in the widgets, which outlast being hidden. Each run builds the document afresh from what was
+saved and what is typed, so a key that has no field, or whose field is untouched, stays exactly as it was.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from wakeful.engine import documents
+from wakeful.engine.refusals import Problem, Refusal
+from wakeful.pages.widgets import literal
+
+
+def as_typed(value: Any) -> str:
+    return value if isinstance(value, str) else as_json(value)
+
+
+def as_json(value: Any) -> str:
+    return documents.dump(value, indent=2 if isinstance(value, dict) else None).decode()
+
+
+def from_json(typed: str) -> Any:
+    return documents.parse(typed.encode(), "This")
+
+
+def number_or_text(typed: str) -> int | str:
+    """Text is left for the op to judge: it may be a template."""
+    return int(typed) if typed.strip().isdecimal() and len(typed) < 100 else typed
+
+
+class Problems:
+    """Where each field's problem is to be shown, by the path that ops name the field with."""
+
+    def __init__(self) -> None:
+        self.unreadable: list[Problem] = []
+        """What is typed but could not be put in the document."""
+        self._places: dict[str, DeltaGenerator] = {}
+
+    def place(self, path: str) -> None:
+        self._places[path] = st.empty()
+
+    def show(self, problems: Iterable[Problem]) -> None:
+        """Show each beside its field, or else beside the nearest thing that holds the field, or else here."""
+        messages = defaultdict(list)
+        for problem in problems:
+            holders = [path for path in self._places if f"{problem.field}.".startswith((f"{path}.", f"{path}["))]
+            if holders:
+                messages[max(holders, key=len)].append(problem.message)
+            else:
+                literal.alert(str(problem))
+        for path, said in messages.items():
+            with self._places[path]:
+                literal.problem("\n".join(dict.fromkeys(said)))
+
+    def show_refusal(self, refusal: Refusal) -> None:
+        self.show(refusal.problems or [Problem("", refusal.message)])
+
+
+class Form:
+    """The fields of one object. Read `document` once they are drawn."""
+
+    def __init__(self, key: str, saved: Mapping[str, Any], path: str = "", problems: Problems | None = None) -> None:
+        self.key, self.saved, self.path = key, saved, path
+        self.problems = problems or Problems()
+        self.document = dict(saved)
+
+    def path_of(self, name: str) -> str:
+        return f"{self.path}.{name}".strip(".")
+
+    def widget(self, name: str) -> dict[str, Any]:
+        """The arguments that make a widget this form's, and keep its value while it is hidden."""
+        return {"key": f"{self.key}/{name}", "persist_state": "session"}
+
+    def put(self, name: str, value: Any, *, touched: bool, blank: bool = False) -> None:
+        if not touched and name in self.saved:
+            self.document[name] = self.saved[name]
+        elif blank:
+            self.document.pop(name, None)
+        else:
+            self.document[name] = value
+
+    @contextmanager
+    def field(self, name: str) -> Iterator[None]:
+        """Draw a field, and below it the place for its problem."""
+        with st.container(gap="xxsmall"):
+            try:
+                yield
+            except Refusal as refusal:
+                self.problems.unreadable.append(Problem(self.path_of(name), refusal.message))
+            self.problems.place(self.path_of(name))
+
+    @contextmanager
+    def within(self, name: str) -> Iterator["Form"]:
+        inner = Form(f"{self.key}/{name}", self.saved.get(name, {}), self.path_of(name), self.problems)
+        yield inner
+        self.put(name, inner.document, touched=True, blank=not inner.document and name not in self.saved)
+
+    def text(
+        self,
+        name: str,
+        label: str,
+        *,
+        lines: bool = False,
+        read: Callable[[str], Any] = str,
+        write: Callable[[Any], str] = as_typed,
+        **options: Any,
+    ) -> None:
+        shown = "" if self.saved.get(name) is None else write(self.saved[name])
+        with self.field(name):
+            typed = text_box(label, shown, lines=lines, **self.widget(name), **options)
+            touched = typed != shown
+            self.put(name, read(typed) if touched and typed else None, touched=touched, blank=not typed)
+
+    def choice(self, name: str, label: str, among: Iterable[str], default: str | None = None, **options: Any) -> Any:
+        shown = self.saved.get(name) or default
+        with self.field(name):
+            chosen = select(label, among, shown, **self.widget(name), **options)
+            self.put(name, chosen, touched=chosen != shown, blank=chosen in (None, default))
+        return chosen
+
+    def choices(self, name: str, label: str, among: Iterable[str] = (), **options: Any) -> None:
+        shown = list(dict.fromkeys(self.saved.get(name) or []))
+        with self.field(name):
+            offered = list(dict.fromkeys([*shown, *among]))
+            chosen = st.multiselect(label, offered, shown, accept_new_options=True, **self.widget(name), **options)
+            self.put(name, chosen, touched=chosen != shown, blank=not chosen)
+
+    def flag(self, name: str, label: str, *, default: bool = False, **options: Any) -> None:
+        shown = self.saved.get(name, default)
+        chosen = st.checkbox(label, shown, **self.widget(name), **options)
+        self.put(name, chosen, touched=chosen != shown, blank=chosen == default)
+
+    def entries(self, name: str, saved: int) -> "Entries":
+        return Entries(f"{self.key}/{name}", saved)
+
+
+class Entries:
+    """The entries of a list that grows and shrinks. Each keeps its number, and so its widgets; the saved come first."""
+
+    def __init__(self, key: str, saved: int) -> None:
+        self._key = key
+        self._kept: list[bool] = st.session_state.setdefault(f"{key}#entries", [True] * saved)
+
+    def __iter__(self) -> Iterator[int]:
+        return (number for number, kept in enumerate(self._kept) if kept)
+
+    def add_button(self, label: str) -> None:
+        st.button(label, f"{self._key}#add", on_click=self._kept.append, args=(True,), icon=":material/add:")
+
+    def remove_button(self, number: int, label: str = "Remove") -> None:
+        key = f"{self._key}#remove{number}"
+        st.button(label, key, on_click=self._kept.__setitem__, args=(number, False), type="tertiary")
+
+
+def text_box(label: str, shown: str, *, lines: bool = False, **options: Any) -> str:
+    # A one-line box would drop the line breaks of a saved value at its first edit.
+    if lines or "\n" in shown:
+        return st.text_area(label, shown, height="content", **options)
+    return st.text_input(label, shown, **options)
+
+
+def select(label: str, among: Iterable[str], shown: str | None, **options: Any) -> Any:
+    """A list that offers the saved value too, whatever that is."""
+    offered: Sequence[str] = list(dict.fromkeys([*among, *filter(None, [shown])]))
+    return st.selectbox(label, offered, offered.index(shown) if shown else None, **options)

@@ -1,0 +1,64 @@
+"""What pages are built from: a heading, a table, a status, an empty state, and a question before deleting."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from wakeful.pages.widgets import literal
+
+_Colour = Literal["red", "orange", "green", "blue", "gray"]
+_COLOURS: dict[_Colour, tuple[str, ...]] = {
+    "red": ("late", "failing", "failed", "refused"),
+    "orange": ("waiting", "blocked"),
+    "green": ("healthy", "done", "approved", "accepted"),
+    "blue": ("new", "ready", "running"),
+}
+
+
+def heading(title: str, about: str) -> DeltaGenerator:
+    """Draw a page's title, and give the place beside it for the page's actions."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(gap=None):
+            st.title(title, anchor=False)
+            literal.quiet(about)
+        return st.container(horizontal=True, width="content", vertical_alignment="center")
+
+
+class Table:
+    """Rows of widgets, each known by its own key and never by its position. On a phone, a row's cells stack."""
+
+    def __init__(self, name: str, widths: Mapping[str, float]) -> None:
+        self._name, self._widths = name, list(widths.values())
+        self._body = st.container(gap=None)
+        head = self._body.container(key=f"head-{name}").columns(self._widths)
+        for cell, title in zip(head, widths, strict=True):
+            with cell:
+                literal.quiet(title)
+        self._body.space("xsmall")
+
+    def row(self, key: str) -> Sequence[DeltaGenerator]:
+        return self._body.container(key=f"row-{self._name}-{key}").columns(self._widths, gap="small")
+
+    def below(self) -> DeltaGenerator:
+        """A place as wide as the table, under the last row."""
+        return self._body.container(border=True)
+
+
+def status(word: str) -> None:
+    """One of the engine's own words for a state."""
+    colour = next((colour for colour, words in _COLOURS.items() if word in words), "gray")
+    st.badge(word.replace("_", " ").capitalize(), color=colour)
+
+
+def empty(title: str, advice: str) -> None:
+    with st.container(border=True):
+        literal.text(title, strong=True, quiet=advice)
+
+
+def confirmed(action: str, name: str, consequence: str) -> bool:
+    """A button that asks first."""
+    with st.popover(action, key=f"ask-{action}-{name}"):
+        literal.text(consequence)
+        return st.button(f"Yes, {action.lower()}", key=f"confirm-{action}-{name}", type="primary")

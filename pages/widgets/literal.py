@@ -1,0 +1,55 @@
+"""The only way that outside text reaches the screen: as itself, never as Markdown or HTML.
+
+Streamlit reads Markdown in labels, headings and alerts, where an image loads with no click and so leaks data.
+"""
+
+import re
+from html import escape
+from typing import Any, Literal
+
+import streamlit as st
+
+from wakeful.engine import documents
+
+_LONGEST_LINE = 2000
+
+
+def text(words: str, *, strong: bool = False, quiet: str | None = None, label: str | None = None) -> None:
+    """A line, and a quieter one below it. The label shows only where a table is too narrow for its headings."""
+    start = f'<span class="wk-label">{escape(label)}: </span>' if label else ""
+    st.html(_line(words, "wk-strong" if strong else "", start) + (_line(quiet, "wk-quiet") if quiet else ""))
+
+
+def quiet(words: str) -> None:
+    st.html(_line(words, "wk-quiet"))
+
+
+def alert(words: str, tone: Literal["error", "warning", "success"] = "error") -> None:
+    st.html(f'<div role="alert">{_line(words, f"wk-alert wk-{tone}")}</div>')
+
+
+def problem(words: str) -> None:
+    """What is wrong with the field just above."""
+    st.html(f'<div role="alert">{_line(words, "wk-problem")}</div>')
+
+
+def code(exact: str) -> None:
+    """Text that is never cut short, with a button to copy it."""
+    st.code(exact, language=None, wrap_lines=True)
+
+
+def document(data: Any) -> None:
+    # Not st.json, which rounds long integers.
+    json = documents.dump(data, indent=2).decode()
+    st.code(json, language="json", wrap_lines=True, height=360 if json.count("\n") > 16 else "content")
+
+
+def span(words: str) -> str:
+    """Text for a widget's label. Escaping would still leave links; a code span does not."""
+    fence = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
+    return f"{fence} {' '.join(words.split())} {fence}"
+
+
+def _line(words: str, classes: str, start: str = "") -> str:
+    shown = words if len(words) <= _LONGEST_LINE else words[:_LONGEST_LINE] + "…"
+    return f'<p class="wk {classes}">{start}{escape(shown)}</p>'

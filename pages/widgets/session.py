@@ -1,0 +1,74 @@
+"""One browser tab: its viewer, their time zone, and the way to ops and to other pages."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import streamlit as st
+
+from wakeful.engine.declarations.values import zones
+from wakeful.engine.doors.gate import viewer_of
+from wakeful.engine.ops import registry
+from wakeful.engine.runtime import Engine
+
+Item = dict[str, Any]
+
+
+class SignedOut(Exception):
+    pass
+
+
+def begin(engine: Engine) -> None:
+    st.session_state["engine"] = engine
+
+
+def call(op: str, /, **arguments: Any) -> Item:
+    """Call an op as the viewer, who is looked up each time so that a revoked sign-in stops at once."""
+    engine = st.session_state["engine"]
+    viewer = viewer_of(engine, st.context.cookies)
+    if viewer is None:
+        raise SignedOut
+    return registry.named(op).call(engine, viewer, arguments).model_dump()
+
+
+def items(op: str, /, **arguments: Any) -> list[Item]:
+    """The first page of a list."""
+    found: list[Item] = call(op, **arguments)["items"]
+    return found
+
+
+def quoted(text: str) -> str:
+    """Text as a value in a `q`."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def zone() -> ZoneInfo:
+    return ZoneInfo(zones().get((st.context.timezone or "").lower(), "UTC"))
+
+
+def local(moment: datetime) -> str:
+    there = moment.astimezone(zone())
+    return f"{there.day} {there:%b %Y, %H:%M:%S}"
+
+
+def run(pages: Sequence[st.Page]) -> None:
+    st.session_state["pages"] = {page.url_path: page for page in pages}
+    page = st.navigation(pages, position="top")
+    if st.session_state.get("visiting") != page.url_path:
+        st.session_state.update(visiting=page.url_path, visit={})
+    page.run()
+
+
+def visit() -> dict[str, Any]:
+    """State that is forgotten when the viewer leaves the page."""
+    state: dict[str, Any] = st.session_state["visit"]
+    return state
+
+
+def link(path: str, label: str, icon: str | None = None, **query: str) -> None:
+    st.page_link(st.session_state["pages"][path], label=label, icon=icon, query_params=query)
+
+
+def go(path: str, **query: str) -> None:
+    st.switch_page(st.session_state["pages"][path], query_params=query)

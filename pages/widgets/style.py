@@ -1,0 +1,28 @@
+"""The few rules that the theme cannot express. Colours are mixed with the text's, so they suit light and dark."""
+
+import streamlit as st
+
+_CSS = """<style>
+[data-testid="stMainBlockContainer"] { max-width: 76rem; padding-top: 3.5rem; }
+[data-testid="stPageLink"] p { font-weight: 600; }
+.wk { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.45; }
+.wk-strong { font-weight: 600; }
+.wk-quiet { font-size: .9rem; opacity: .72; }
+.wk-error { --tone: #dc2626; }
+.wk-warning { --tone: #d97706; }
+.wk-success { --tone: #16a34a; }
+.wk-alert { padding: .6rem .9rem; border-radius: .5rem; border-left: 3px solid var(--tone);
+  background: color-mix(in srgb, var(--tone) 11%, transparent); }
+.wk-problem { font-size: .9rem; color: color-mix(in srgb, #ef4444 72%, currentColor); }
+[class*="st-key-row-"] { border-top: 1px solid color-mix(in srgb, currentColor 12%, transparent); padding: .6rem 0; }
+.wk-label { display: none; }
+@media (max-width: 640px) {
+  [class*="st-key-head-"] { display: none; }
+  [class*="st-key-row-"] [data-testid="stHorizontalBlock"] { gap: .25rem; }
+  .wk-label { display: inline; opacity: .72; }
+}
+</style>"""
+
+
+def apply() -> None:
+    st.html(_CSS)
