@@ -28,7 +28,7 @@ def issue_opened(number):
             "body": "Saving a large file closes the editor.\n" + "\n".join(_noise(number, line) for line in range(20)),
         },
         "repository": {
-            **_thing(repository, [f"collection_{index}" for index in range(42)]),
+            **_thing(repository, [f"collection_{index}" for index in range(66)]),
             **{f"count_{index}": index * 37 for index in range(15)},
             **{f"has_feature_{index}": index % 2 == 0 for index in range(15)},
             "full_name": "example/widgets",
