@@ -3,9 +3,28 @@
 import streamlit as st
 
 from wakeful.engine.refusals import Refusal
-from wakeful.pages.widgets import ingresses, keys, layout, literal, secrets, session
+from wakeful.pages.widgets import (
+    folders,
+    ingresses,
+    keys,
+    layout,
+    literal,
+    mailboxes,
+    packages,
+    polls,
+    secrets,
+    session,
+)
 
-_SECTIONS = {"Ingresses": ingresses.draw, "Secrets": secrets.draw, "API keys": keys.draw}
+_SECTIONS = {
+    "Ingresses": ingresses.draw,
+    "Folders": folders.draw,
+    "Polls": polls.draw,
+    "Mailboxes": mailboxes.draw,
+    "Secrets": secrets.draw,
+    "Packages": packages.draw,
+    "API keys": keys.draw,
+}
 
 
 def render() -> None:

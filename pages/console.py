@@ -6,7 +6,7 @@ import streamlit as st
 
 from wakeful.engine.refusals import Forbidden, Refusal
 from wakeful.engine.runtime import Engine
-from wakeful.pages import activity, agent, connections, edit_agent, signoffs, standing_agents
+from wakeful.pages import activity, agent, connections, data, edit_agent, signoffs, standing_agents
 from wakeful.pages.widgets import literal, live, session, style
 
 _MARK = Path(__file__).with_name("mark.svg")
@@ -36,6 +36,7 @@ def _pages(signoffs_title: str) -> list[st.Page]:
         st.Page(standing_agents.render, title="Standing agents", icon=":material/visibility:", default=True),
         st.Page(signoffs.render, title=signoffs_title, icon=":material/approval:", url_path="signoffs"),
         st.Page(activity.render, title="Activity", icon=":material/history:", url_path="activity"),
+        st.Page(data.render, title="Data", icon=":material/table:", url_path="data"),
         st.Page(connections.render, title="Connections", icon=":material/cable:", url_path="connections"),
         st.Page(agent.render, title="Agent", url_path="agent", visibility="hidden"),
         st.Page(edit_agent.render, title="Agent form", url_path="edit", visibility="hidden"),
