@@ -9,7 +9,6 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
@@ -29,6 +28,7 @@ from wakeful.store.tasks import Task
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
 
+V = TypeVar("V")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
@@ -51,11 +51,27 @@ class Writing:
     task: Task | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Working:
+    """The first argument of an op that has slow work to do, such as reading a file. It has a thread to itself."""
+
+    engine: "Engine"
+    caller: Caller
+    _op: "Op"
+    _args: Declared
+
+    def write(self, change: Callable[[Writing], V]) -> V:
+        """Commit the op's change, with its line in the audit trail, and wait."""
+        return self.engine.submit(
+            lambda commit: self._op.audited_change(Writing(self.engine, self.caller, commit), self._args, change)
+        ).result()
+
+
 @dataclass(frozen=True)
 class Op:
     name: str
     handler: Callable[[Any, Any], Any]
-    kind: Literal["read", "write", "effect"]
+    kind: Literal["read", "write", "work", "effect"]
     input: type[Declared]
     output: type[BaseModel]
     scope: str | None
@@ -105,21 +121,32 @@ class Op:
         return output
 
     def write(self, call: Writing, args: Declared) -> BaseModel:
-        output: BaseModel = self.handler(call, args)
+        output: BaseModel = self.audited_change(call, args, lambda call: self.handler(call, args))
+        return output
+
+    def audited_change(self, call: Writing, args: Declared, change: Callable[[Writing], V]) -> V:
+        result = change(call)
         if self.audited:
             self._audit(call, args.document())
-        return output
+        return result
 
     def call(self, engine: "Engine", caller: Caller, document: Any) -> BaseModel:
         """Call it from outside any task, and wait."""
-        args = self._accept_outside_a_task(caller, document)
-        return self.read(engine, caller, args) if self.kind == "read" else self._submit(engine, caller, args).result()
+        return self._call(engine, caller, self._accept_outside_a_task(caller, document))
 
     async def call_async(self, engine: "Engine", caller: Caller, document: Any) -> BaseModel:
         args = self._accept_outside_a_task(caller, document)
+        if self.kind == "write":
+            return await engine.write(self._command(engine, caller, args))
+        return await asyncio.to_thread(self._call, engine, caller, args)
+
+    def _call(self, engine: "Engine", caller: Caller, args: Declared) -> BaseModel:
+        if self.kind == "write":
+            return engine.submit(self._command(engine, caller, args)).result()
         if self.kind == "read":
-            return await asyncio.to_thread(self.read, engine, caller, args)
-        return await asyncio.wrap_future(self._submit(engine, caller, args))
+            return self.read(engine, caller, args)
+        output: BaseModel = self.handler(Working(engine, caller, self, args), args)
+        return output
 
     def _accept_outside_a_task(self, caller: Caller, document: Any) -> Declared:
         if self.kind == "effect":
@@ -127,8 +154,8 @@ class Op:
             raise Invalid(f"{self.name} runs only inside a task. Make it the `do` of an agent's subscriber.")
         return self.accept(caller, document)
 
-    def _submit(self, engine: "Engine", caller: Caller, args: Declared) -> Future[BaseModel]:
-        return engine.submit(lambda commit: self.write(Writing(engine, caller, commit), args))
+    def _command(self, engine: "Engine", caller: Caller, args: Declared) -> Callable[[Commit], BaseModel]:
+        return lambda commit: self.write(Writing(engine, caller, commit), args)
 
     def _audit(self, call: Writing, given: dict[str, Any]) -> None:
         noun, _, verb = self.name.partition("/")
@@ -152,7 +179,7 @@ _registered: dict[str, Op] = {}
 def op(
     name: str, *, scope: str | None = None, for_agents: bool = False, audited: bool = True
 ) -> Callable[[Handler], Handler]:
-    """Register a function as an op. Its first argument says whether it reads, writes or acts outside.
+    """Register a function as an op. Its first argument says whether it reads, writes, works or acts outside.
 
     `scope` names the input that a permission can be narrowed by. `audited=False` is for an op
     whose own event already says who did what.
@@ -161,7 +188,7 @@ def op(
     def register(handler: Handler) -> Handler:
         hints = get_type_hints(handler)
         context, takes = (hints[parameter] for parameter in inspect.signature(handler).parameters)
-        kind: Any = {Reading: "read", Writing: "write"}.get(context, "effect")
+        kind: Any = {Reading: "read", Writing: "write", Working: "work"}.get(context, "effect")
         _registered[name] = Op(name, handler, kind, takes, hints["return"], scope, for_agents, audited)
         return handler
 
