@@ -78,6 +78,8 @@ class Rounds(Row, table=True):
 
     root: int = column(sa.BigInteger, primary_key=True, sa_column_kwargs={"autoincrement": False})
     returns: int = 0
+    stopped: list[str] | None = column(Json, default=None)
+    """Each `agent/subscriber` at which the operator has been told of a loop."""
 
 
 class Pending(NamedTuple):

@@ -3,13 +3,14 @@
 from wakeful.engine.service import Offered
 
 _TEXT = {"type": "string"}
+_MAYBE_TEXT = {"type": ["string", "null"]}
 _OF_A_TASK = {
     "task": _TEXT,
     "agent": _TEXT,
     "subscriber": _TEXT,
     "title": _TEXT,
-    "run": {"type": "number"},
-    "step": _TEXT,
+    "run": {"type": ["number", "null"]},
+    "step": _MAYBE_TEXT,
 }
 _OF_A_SLOT = {"agent": _TEXT, "subscriber": _TEXT, "slots": {"type": "array", "items": _TEXT}}
 
@@ -43,7 +44,7 @@ _LIFECYCLE = {
 def _of_a_task(topic: str) -> dict[str, object]:
     more = {"signoff": _TEXT, "kind": _TEXT, "status": _TEXT} if topic.startswith("signoff.") else {}
     said = "error" if topic.endswith(".failed") else "detail"
-    return {"type": "object", "properties": {**_OF_A_TASK, said: _TEXT, **more}}
+    return {"type": "object", "properties": {**_OF_A_TASK, said: _MAYBE_TEXT, **more}}
 
 
 BUILT_IN = [
@@ -52,7 +53,7 @@ BUILT_IN = [
     Offered(
         "agent.status_changed",
         "An agent, or one of its subscribers, was paused or resumed.",
-        {"type": "object", "properties": {"agent": _TEXT, "subscriber": _TEXT, "status": _TEXT}},
+        {"type": "object", "properties": {"agent": _MAYBE_TEXT, "subscriber": _MAYBE_TEXT, "status": _TEXT}},
     ),
     *(
         Offered(f"slot.{what}", description, {"type": "object", "properties": _OF_A_SLOT})

@@ -7,7 +7,7 @@ from wakeful.engine.insight.health import LOOP_SHOWS_FOR, Evidence, Word, health
 from wakeful.engine.insight.wording import trigger_in_words
 from wakeful.engine.ops.shapes import View
 from wakeful.engine.roster import EVERYTHING, Member, path_of
-from wakeful.engine.work.wakes import LOOP_STOPPED
+from wakeful.engine.work.causes import LOOP_STOPPED
 from wakeful.store import effects, held, tasks, topics
 from wakeful.store.reader import Reader
 from wakeful.store.schedules import Schedule

@@ -130,12 +130,12 @@ class _Sending:
                 assert_never(sent)
 
     def record(self, ending: _Ending, commit: Commit) -> None:
-        """What happened outside goes in the ledger even if the task has been cancelled meanwhile."""
+        """What happened outside is kept even if the task has been cancelled meanwhile: it may be tried again."""
         run, effect = self.step.run, self._effect(commit)
         effect.status, effect.outcome = ending.status, ending.outcome
         topic = "effect.failed" if ending.status == "ready" else f"effect.{ending.status}"
-        journal.tell(commit, commit.need(Task, run.task.id), topic, ending.outcome, self.step.name)
-        if not isinstance(ending.result, Failed) and (task := run.held(commit)):
+        journal.tell(commit, task := commit.need(Task, run.task.id), topic, ending.outcome, self.step.name)
+        if not isinstance(ending.result, Failed) and task.run == run.task.run:
             self.step.save(commit, task, ending.result)
 
     def _judge_reply(self, answer: Answered, effect: Effect, agent: Agent, not_taken: EffectStatus) -> _Ending:

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.roster import path_of
 from wakeful.store.events import Event
 from wakeful.store.tasks import Rounds, Task
 
+LOOP_STOPPED = "loop.stopped"
 MOST_ROUNDS = 8
 MOST_RETURNS = 100
 
@@ -25,21 +27,25 @@ def behind(commit: Commit, event: Event) -> Cause:
     return Cause([*(task.chain or ()), path_of(task.agent, task.subscriber)], task.root or task.event)
 
 
-def loop_in(commit: Commit, cause: Cause, path: str, event: Event) -> str | None:
-    """The cycle, if waking this subscriber would go round it once too often. Otherwise this counts as a round."""
+def loop_in(commit: Commit, cause: Cause, agent: str, subscriber: str, event: Event) -> str | None:
+    """The cycle, if waking this subscriber would go round it once too often."""
     if not cause.chain or cause.root is None:
         return None
-    chain, rounds = cause.chain, commit.get(Rounds, cause.root)
-    # Agents that each wake several others multiply at every round, long before any one chain is long.
-    if rounds and rounds.returns >= MOST_RETURNS:
-        return _cycle(chain, path)
-    if path not in chain:
-        return None
+    path, rounds = path_of(agent, subscriber), commit.get(Rounds, cause.root)
+    if path in cause.chain:
+        rounds = rounds or commit.add(Rounds(root=cause.root))
+        rounds.returns += 1
     # Every task tells several lifecycle events, so one round of those is already a flood.
-    if chain.count(path) >= (1 if event.source == "engine" else MOST_ROUNDS):
-        return _cycle(chain, path)
-    (rounds or commit.add(Rounds(root=cause.root))).returns += 1
-    return None
+    too_long = cause.chain.count(path) >= (1 if event.source == "engine" else MOST_ROUNDS)
+    # Agents that each wake several others multiply at every round, long before any one chain is long.
+    if rounds is None or not (too_long or rounds.returns > MOST_RETURNS):
+        return None
+    cycle = _cycle(cause.chain, path)
+    if path not in (stopped := rounds.stopped or []):
+        rounds.stopped, who = [*stopped, path], {"agent": agent, "subscriber": subscriber}
+        body = journal.Body.of({**who, "chain": cause.chain, "event": str(event.id)})
+        journal.note(commit, LOOP_STOPPED, body, source="engine", actor="engine", detail=cycle, **who)
+    return cycle
 
 
 def _cycle(chain: list[str], path: str) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.roster import Member, path_of
@@ -14,8 +13,6 @@ from wakeful.store.events import Event
 from wakeful.store.rows import digest
 from wakeful.store.tasks import Once, Task
 from wakeful.store.transaction import Key
-
-LOOP_STOPPED = "loop.stopped"
 
 
 class Wake(NamedTuple):
@@ -43,10 +40,7 @@ def offer(commit: Commit, wake: Wake, why: str | None = None) -> Task | Verdict:
     event, cause = wake.event, causes.behind(commit, wake.event)
     if duplicate := duplicate_of(commit, wake):
         return duplicate
-    if cycle := causes.loop_in(commit, cause, wake.path, event):
-        who = {"agent": wake.member.name, "subscriber": wake.subscriber.name}
-        body = journal.Body.of(who | {"chain": cause.chain, "event": str(event.id)})
-        journal.note(commit, LOOP_STOPPED, body, source="engine", actor="engine", detail=cycle, **who)
+    if cycle := causes.loop_in(commit, cause, wake.member.name, wake.subscriber.name, event):
         return Verdict("loop", cycle)
     use_once_key(commit, wake)
     if wake.verdict.word == "batched":

@@ -126,6 +126,7 @@ def upgrade() -> None:
         "rounds",
         sa.Column("root", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("returns", sa.Integer, nullable=False),
+        sa.Column("stopped", sa.String),
     )
     op.create_table(
         "schedule",
