@@ -18,7 +18,8 @@ _TYPE_NAMES = {str: "string", bool: "boolean", int: "number", float: "number", t
 
 def _checked(schema: dict[str, Any]) -> dict[str, Any]:
     try:
-        Draft202012Validator.check_schema(schema)
+        Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")})
+        validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"This is not a JSON Schema: at {error.json_path}, {error.message[:200]}") from None
     return schema
@@ -41,6 +42,12 @@ class Conformer:
         if error:
             why = f"{error.message[:300]}, by the schema of {self._owner}."
             raise Invalid.of(Problem(field + error.json_path.removeprefix("$"), why))
+
+
+def types_of_fields(schema: dict[str, Any]) -> dict[str, list[str]]:
+    """Each field that a schema names at its top, with the types that it allows, if it says."""
+    stated = {name: each.get("type", []) for name, each in schema.get("properties", {}).items() if type(each) is dict}
+    return {name: [types] if isinstance(types, str) else types for name, types in stated.items()}
 
 
 def sketch(example: Any) -> dict[str, Any]:

@@ -22,6 +22,26 @@ CHANGES = {
 }
 
 
+def record_id(given: object) -> str:
+    if type(given) not in (str, int) or not 0 < len(str(given)) <= 500 or not str(given).isprintable():
+        raise ValueError("An id is one line of text or a whole number, of at most 500 characters.")
+    return str(given)
+
+
+class Rules:
+    """What a collection asks of its records."""
+
+    def __init__(self, collection: str, schema: dict[str, Any] | None) -> None:
+        self.schema = schema or {}
+        self._conformer = Conformer(schema, collection) if schema else None
+        # Only a schema that speaks of the id is shown it, or `additionalProperties: false` would refuse every record.
+        self._sees_id = "id" in self.schema.get("properties", ()) or "id" in self.schema.get("required", ())
+
+    def require(self, name: str, data: dict[str, Any], field: str = "data") -> None:
+        if self._conformer:
+            self._conformer.require({"id": name, **data} if self._sees_id else data, field)
+
+
 class Collections(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
@@ -31,6 +51,10 @@ class Collections(Service):
         if collection := self.by_name.get(name):
             return collection
         raise no_such("collection", name, self.by_name)
+
+    def rules(self, name: str) -> Rules:
+        collection = self.by_name.get(name)
+        return Rules(name, collection.json_schema if collection else None)
 
     def ensure(self, commit: Commit, name: str) -> Collection:
         """A collection is made by the first write to it."""
@@ -79,8 +103,11 @@ class Editor:
         data = {field: value for field, value in data.items() if field not in OWN_FIELDS}
         if old and documents.same(old.data, data):
             return old
-        if self._conformer:
-            self._conformer.require(data)
+        self.rules.require(name, data)
+        return self.write(name, data, old)
+
+    def write(self, name: str, data: dict[str, Any], old: Record | None) -> Record:
+        """As `put`, for data that is known to differ and to meet the rules."""
         now = self.commit.now
         if old is None:
             key = records.key_of(self.collection, name)
@@ -100,10 +127,12 @@ class Editor:
             self._tell("deleted", record)
 
     @cached_property
-    def _conformer(self) -> Conformer | None:
+    def rules(self) -> Rules:
+        """The collection's rules. Asking for them makes it, if this is its first write."""
         collections = self.commit.engine.service(Collections)
-        collection = collections.by_name.get(self.collection) or collections.ensure(self.commit, self.collection)
-        return Conformer(collection.json_schema, self.collection) if collection.json_schema else None
+        if self.collection not in collections.by_name:
+            collections.ensure(self.commit, self.collection)
+        return collections.rules(self.collection)
 
     def _tell(self, change: str, record: Record, before: dict[str, Any] | None = None) -> None:
         (journal.publish if self.wakes else journal.note)(

@@ -1,5 +1,6 @@
 """Collections, and the user's records in them."""
 
+from collections.abc import Set
 from datetime import datetime
 from typing import Any
 
@@ -33,6 +34,10 @@ class Record(Row, table=True):
     updated_by: str = column(Text)
 
 
+Versions = dict[str, tuple[int, int]]
+"""For each id, a value that differs once the record is changed, or deleted and made again."""
+
+_MOST_BY_KEY = 2000
 _OWN_FIELDS = {
     "id": Record.c.name,
     "_version": Record.c.version,
@@ -51,6 +56,22 @@ def find(reader: Reader, collection: str, name: str) -> Record | None:
 
 def every(reader: Reader, collection: str) -> list[Record]:
     return reader.rows(Record, Record.c.collection == collection)
+
+
+def newest(reader: Reader, collection: str, limit: int) -> list[Record]:
+    return reader.rows(Record, Record.c.collection == collection, newest_first=True, limit=limit)
+
+
+def named(reader: Reader, collection: str, names: Set[str]) -> list[Record]:
+    """The records with these ids, oldest first."""
+    if len(names) > _MOST_BY_KEY:
+        return [record for record in every(reader, collection) if record.name in names]
+    return reader.rows(Record, Record.c.key.in_([key_of(collection, name) for name in names])) if names else []
+
+
+def versions(reader: Reader, collection: str) -> Versions:
+    query = sa.select(Record.c.name, Record.c.id, Record.c.version).where(Record.c.collection == collection)
+    return {name: (row, version) for name, row, version in reader.execute(query)}
 
 
 def page(reader: Reader, collection: str, asked: paging.Asked) -> paging.Found[Record]:

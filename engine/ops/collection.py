@@ -6,11 +6,13 @@ from typing import Any
 from pydantic import Field
 
 from wakeful.engine.declarations.values import Prose
-from wakeful.engine.json_schemas import Conformer, JsonSchema
-from wakeful.engine.ops.registry import Reading, Writing, op
+from wakeful.engine.json_schemas import JsonSchema
+from wakeful.engine.ops.registry import Reading, Working, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
-from wakeful.engine.records import Collections
+from wakeful.engine.records import Collections, Rules
 from wakeful.store import records
+from wakeful.store.reader import Reader
+from wakeful.store.records import Versions
 
 
 class NewCollection(ByName):
@@ -28,15 +30,27 @@ class CollectionView(View):
 
 
 @op("collection/put", scope="name")
-def put(call: Writing, args: NewCollection) -> Empty:
+def put(call: Working, args: NewCollection) -> Empty:
     """Make a collection, or set its description and schema. The records that it holds must meet the schema."""
-    collection = call.engine.service(Collections).ensure(call.commit, args.name)
-    if args.json_schema and args.json_schema != collection.json_schema:
-        conformer = Conformer(args.json_schema, args.name)
-        for record in records.every(call.commit, args.name):
-            conformer.require(record.data, f'record "{record.name}"')
-    collection.description, collection.json_schema = args.description, args.json_schema
-    return Empty()
+    rules = Rules(args.name, args.json_schema)
+
+    def check(reader: Reader, checked: Versions) -> Versions:
+        now = records.versions(reader, args.name) if rules.schema else {}
+        for record in records.named(reader, args.name, {name for name in now if now[name] != checked.get(name)}):
+            rules.require(record.name, record.data, f'record "{record.name}"')
+        return now
+
+    # Checking takes seconds for a large collection, so the writer checks only what has changed meanwhile.
+    with call.engine.store.reading() as reader:
+        checked = check(reader, {})
+
+    def save(writing: Writing) -> Empty:
+        check(writing.commit, checked)
+        collection = call.engine.service(Collections).ensure(writing.commit, args.name)
+        collection.description, collection.json_schema = args.description, args.json_schema
+        return Empty()
+
+    return call.write(save)
 
 
 @op("collection/list", for_agents=True)

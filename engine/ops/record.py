@@ -9,18 +9,11 @@ from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Name
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import Listing, Page, View
-from wakeful.engine.records import Collections, Editor, whole
+from wakeful.engine.records import Collections, Editor, record_id, whole
 from wakeful.engine.refusals import Conflict, Invalid, NotFound, Problem
 from wakeful.store import records
 from wakeful.store.reader import Reader
 from wakeful.store.records import Record
-
-
-def record_id(given: object) -> str:
-    if type(given) not in (str, int) or not 0 < len(str(given)) <= 500 or not str(given).isprintable():
-        raise ValueError("An id is one line of text or a whole number, of at most 500 characters.")
-    return str(given)
-
 
 RecordId = Annotated[str, BeforeValidator(record_id)]
 

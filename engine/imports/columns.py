@@ -1,0 +1,93 @@
+"""Typing whole columns. A column has a type only if every value in it does, and nothing ambiguous is guessed."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from wakeful.engine.imports.options import Import
+from wakeful.engine.imports.progress import Progress
+from wakeful.engine.imports.spellings import KINDS, Kind, Reader, Value
+from wakeful.engine.refusals import Invalid, Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NO_VALUE = frozenset({"", "n/a", "#n/a", "na", "nan", "null", "-"})
+
+Reading = dict[str, Value]
+"""What each distinct text in a column stands for."""
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    note: str | None
+    values: list[Value | None]
+
+
+@dataclass
+class _Fit:
+    """The readings that fit all of a column. With none, it is text."""
+
+    kind: Kind | None = None
+    readings: dict[str, Reading] = field(default_factory=dict)
+    note: str | None = None
+
+
+def typed(
+    cells: "pd.DataFrame", as_text: Collection[str], known: Mapping[str, Value], options: Import, progress: Progress
+) -> list[Column]:
+    """`known` has the texts whose value the format has already given."""
+    fits = {
+        name: _Fit() if name in as_text else _fit(cells[name], known, options)
+        for name in progress.through("typing", cells.columns, cells.shape[1])
+    }
+    # A column that can be read in only one way shows how the whole file is written.
+    shown = {way for fit in fits.values() if len(fit.readings) == 1 for way in fit.readings}
+    columns = []
+    for name, fit in fits.items():
+        texts = cells[name].tolist()
+        if fit.kind:
+            reading = _settle(cells[name], fit.kind, fit.readings, shown)
+            columns.append(Column(name, fit.kind.name, None, list(map(reading.get, texts))))
+        else:
+            columns.append(Column(name, "text", fit.note, [text or None for text in texts]))
+    return columns
+
+
+def _fit(column: "pd.Series[str]", known: Mapping[str, Value], options: Import) -> _Fit:
+    texts = [text for text in column.unique().tolist() if text.lower() not in _NO_VALUE]
+    note = None
+    for kind in KINDS if texts else ():
+        chosen, given = getattr(options, kind.option, None), known if kind.name == "number" else {}
+        tried = {way: _read(texts, read, given) for way, read in kind.readers.items() if chosen in (None, way)}
+        if whole := {way: reading for way, reading in tried.items() if len(reading) == len(texts)}:
+            return _Fit(kind, whole)
+        read_so_far = max(map(len, tried.values()))
+        if read_so_far or any(read(texts[-1]) is not None for read in kind.readers.values()):
+            note = note or f"{_place(column, texts[read_so_far])} is not a {kind.name}, so the column is text."
+    return _Fit(note=note)
+
+
+def _read(texts: list[str], read: Reader, known: Mapping[str, Value]) -> Reading:
+    """As far as the first text that cannot be read."""
+    reading = {}
+    for text in texts:
+        if (value := known[text] if text in known else read(text)) is None:
+            break
+        reading[text] = value
+    return reading
+
+
+def _settle(column: "pd.Series[str]", kind: Kind, readings: dict[str, Reading], shown: set[str]) -> Reading:
+    first, *others = [reading for way, reading in readings.items() if way in shown] or readings.values()
+    for other in others:
+        if text := next((text for text in first if first[text] != other[text]), None):
+            ways = " or ".join(f'"{way}" for {reading[text]}' for way, reading in readings.items())
+            why = f"{_place(column, text)} can be read in two ways. Set {kind.option} to {ways}."
+            raise Invalid.of(Problem(kind.option, why))
+    return first
+
+
+def _place(column: "pd.Series[str]", text: str) -> str:
+    return f'Line {(column == text).idxmax()}, column "{column.name}": "{text[:80]}"'
