@@ -1,7 +1,7 @@
 """Ops on agents."""
 
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -12,9 +12,14 @@ from wakeful.engine.insight.grid import GridRow
 from wakeful.engine.insight.review import Review
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_rows, page_of_views
+from wakeful.engine.packages import yaml
+from wakeful.engine.packages.ownership import Ownership
 from wakeful.engine.permissions import ALLOW_HOST, USE_SECRET
-from wakeful.engine.roster import Member, Roster, permissions_of
+from wakeful.engine.roster import Member, permissions_of
 from wakeful.store.agents import Declaration
+
+if TYPE_CHECKING:
+    from wakeful.engine.runtime import Engine
 
 
 class AgentView(View):
@@ -26,6 +31,8 @@ class AgentView(View):
     """What it holds: as declared, or else what its subscribers need."""
     saved_at: datetime
     saved_by: str
+    package: str | None
+    """The package that owns it. Such an agent can be paused, but not changed or deleted."""
     declaration: dict[str, Any]
     """As it was written, and as `agent/put` takes it."""
 
@@ -33,6 +40,10 @@ class AgentView(View):
 class SavedAgent(AgentView):
     warnings: list[str]
     """What will make its tasks fail, or keep it from waking, as things stand."""
+
+
+class Exported(View):
+    yaml: str
 
 
 class VersionView(View):
@@ -60,7 +71,7 @@ def put(call: Writing, agent: Agent) -> SavedAgent:
     hosts = (f"{ALLOW_HOST}:{rule.host}" for rule in agent.outside)
     call.caller.require_to_grant([*permissions_of(agent), *secrets, *hosts])
     member = agents.save(call.commit, agent, call.caller.actor)
-    return SavedAgent(**dict(_view(call.engine.roster, member)), warnings=warnings)
+    return SavedAgent(**dict(_view(call.engine, member)), warnings=warnings)
 
 
 @op("agent/check", scope="name")
@@ -72,14 +83,20 @@ def check(call: Reading, agent: Agent) -> Review:
 @op("agent/get", scope="name", for_agents=True)
 def get(call: Reading, args: ByName) -> AgentView:
     """One agent, with its declaration."""
-    return _view(call.engine.roster, call.engine.roster.member(args.name))
+    return _view(call.engine, call.engine.roster.member(args.name))
+
+
+@op("agent/export", scope="name")
+def export(call: Reading, args: ByName) -> Exported:
+    """An agent's declaration, as a file for a package's `agents/`."""
+    return Exported(yaml=yaml.dump(call.engine.roster.member(args.name).saved.document))
 
 
 @op("agent/list", for_agents=True)
 def list_agents(call: Reading, listing: Listing) -> Page[AgentView]:
     """Every agent, the last saved first."""
     members = sorted(call.engine.roster.by_name(), key=lambda member: -member.saved.id)
-    return page_of_views(call.reader, [_view(call.engine.roster, each) for each in members], AgentView, listing)
+    return page_of_views(call.reader, [_view(call.engine, each) for each in members], AgentView, listing)
 
 
 @op("agent/versions", scope="name")
@@ -101,14 +118,15 @@ def show_grid(call: Reading, listing: GridListing) -> Page[GridRow]:
     return page_of_views(call.reader, grid.rows(call.engine, call.reader), GridRow, listing)
 
 
-def _view(roster: Roster, member: Member) -> AgentView:
+def _view(engine: "Engine", member: Member) -> AgentView:
     return AgentView(
         name=member.name,
         purpose=member.declared.purpose,
         version=member.saved.version,
-        paused=member.name in roster.paused,
+        paused=member.name in engine.roster.paused,
         permissions=list(permissions_of(member.declared)),
         saved_at=member.saved.time,
         saved_by=member.saved.actor,
+        package=engine.service(Ownership).owner("agent", member.name),
         declaration=member.saved.document or {},
     )

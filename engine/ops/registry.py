@@ -18,6 +18,7 @@ from pydantic import BaseModel
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.base import Declared
+from wakeful.engine.packages.ownership import GUARDED, Ownership
 from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Invalid, Problem, no_such
 from wakeful.engine.routing import templates
@@ -125,6 +126,8 @@ class Op:
         return output
 
     def audited_change(self, call: Writing, args: Declared, change: Callable[[Writing], V]) -> V:
+        if self.name in GUARDED:
+            call.engine.service(Ownership).guard(call.commit, self.name, vars(args)["name"], call.caller.actor)
         result = change(call)
         if self.audited:
             self._audit(call, args.document())

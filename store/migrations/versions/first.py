@@ -27,6 +27,13 @@ def upgrade() -> None:
         sa.Column("event", sa.BigInteger, nullable=False),
     )
     op.create_table(
+        "claim",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("package", sa.String, nullable=False),
+        sa.Column("document", sa.String, nullable=False),
+        sa.Column("applied_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
         "collection",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("description", sa.String, nullable=False),
@@ -93,10 +100,18 @@ def upgrade() -> None:
         sa.Column("verdicts", sa.String),
     )
     op.create_table(
+        "folder",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("document", sa.String, nullable=False),
+        sa.Column("device", sa.String, nullable=False),
+        sa.Column("saved_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
         "ingress",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("scheme", sa.String, nullable=False),
         sa.Column("sealed_secret", sa.LargeBinary),
+        sa.Column("sealed_retiring", sa.LargeBinary),
         sa.Column("created_at", sa.DateTime, nullable=False),
     )
     op.create_table(
@@ -123,6 +138,16 @@ def upgrade() -> None:
         sa.Column("updated_by", sa.String, nullable=False),
     )
     op.create_table(
+        "repository",
+        sa.Column("package", sa.String, primary_key=True),
+        sa.Column("sealed_url", sa.LargeBinary, nullable=False),
+        sa.Column("ref", sa.String),
+        sa.Column("revision", sa.String, nullable=False),
+        sa.Column("fetched_at", sa.DateTime, nullable=False),
+        sa.Column("tried_at", sa.DateTime, nullable=False),
+        sa.Column("error", sa.String),
+    )
+    op.create_table(
         "rounds",
         sa.Column("root", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("returns", sa.Integer, nullable=False),
@@ -143,6 +168,19 @@ def upgrade() -> None:
         sa.Column("query", sa.String),
         sa.Column("path", sa.String),
         sa.Column("updated_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "seenfile",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("folder", sa.String, nullable=False),
+        sa.Column("path", sa.String, nullable=False),
+        sa.Column("size", sa.BigInteger, nullable=False),
+        sa.Column("modified_ns", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "shelvedsecret",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("sealed", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "signoff",

@@ -1,0 +1,84 @@
+"""Ops on watched folders."""
+
+from datetime import datetime
+from os.path import expanduser, realpath
+from pathlib import Path
+
+from wakeful.engine.declarations.folder import WatchedFolder
+from wakeful.engine.declarations.values import spell
+from wakeful.engine.ops.registry import Reading, Working, Writing, op
+from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
+from wakeful.engine.refusals import Invalid, Problem
+from wakeful.engine.sources.folders.watch import State, Watch, tree_of
+from wakeful.engine.sources.folders.watches import Folders
+
+
+class FolderView(View):
+    name: str
+    path: str
+    include: list[str]
+    ignore: list[str]
+    settle: str
+    hidden: bool
+    state: State
+    error: str | None
+    """Why it is `missing` or `failing`."""
+    files: int
+    """How many it has seen."""
+    settling: int
+    """How many changes are waiting to hold still."""
+    scanned_at: datetime | None
+    """When it was last read."""
+    saved_at: datetime
+
+
+@op("folder/put", scope="name")
+def put(call: Working, args: WatchedFolder) -> FolderView:
+    """Watch a folder at every depth. The files that it holds now make no events; later ones make `file.NAME.*`."""
+    declared = args.model_copy(update={"path": _resolved(args.path)})
+    try:
+        scan = tree_of(declared, call.engine.home.path).scan()
+    except FileNotFoundError:
+        raise _bad_path(f"There is no folder {declared.path} on the server's machine. Make it first.") from None
+    except OSError as error:
+        raise _bad_path(f"{declared.path} cannot be watched. {error.strerror}.") from None
+    return call.write(lambda writing: _view(call.engine.service(Folders).put(writing.commit, declared, scan)))
+
+
+@op("folder/list")
+def list_folders(call: Reading, listing: Listing) -> Page[FolderView]:
+    """Every watched folder, and how it is."""
+    views = [_view(watch) for watch in call.engine.service(Folders).by_name.copy().values()]
+    return page_of_views(call.reader, sorted(views, key=lambda each: each.saved_at)[::-1], FolderView, listing)
+
+
+@op("folder/delete", scope="name")
+def delete(call: Writing, args: ByName) -> Empty:
+    """Stop watching a folder. Its files and its events stay."""
+    call.engine.service(Folders).delete(call.commit, args.name)
+    return Empty()
+
+
+def _resolved(given: str) -> str:
+    """Links on the way to the folder are followed now, and never again."""
+    if "\0" in given or not Path(path := expanduser(given)).is_absolute():  # noqa: PTH111  (Path's own raises)
+        raise _bad_path(f'"{given}" is not a full path. Start it with / or ~, as in "/srv/inbox".')
+    return realpath(path)
+
+
+def _bad_path(why: str) -> Invalid:
+    return Invalid.of(Problem("path", why))
+
+
+def _view(watch: Watch) -> FolderView:
+    return FolderView.of(
+        dict(watch.declared)
+        | watch.condition._asdict()
+        | {
+            "settle": spell(watch.declared.settle),
+            "files": len(watch.seen),
+            "settling": len(watch.unsettled),
+            "scanned_at": watch.scanned_at,
+            "saved_at": watch.saved.saved_at,
+        }
+    )

@@ -1,0 +1,1 @@
+"""Packages: folders of declarations, dropped into the home or kept in step with a repository."""

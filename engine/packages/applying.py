@@ -1,0 +1,104 @@
+"""Making the server match a package's contents, through the ops that a form would call: all of it, or none."""
+
+from typing import Any
+
+from wakeful.engine.commit import Commit
+from wakeful.engine.ops import registry
+from wakeful.engine.ops.registry import Writing
+from wakeful.engine.packages.contents import Contents, Entry
+from wakeful.engine.packages.faults import Fault
+from wakeful.engine.packages.kinds import KINDS
+from wakeful.engine.packages.ownership import Ownership, actor_of
+from wakeful.engine.permissions import OWNER, Caller
+from wakeful.engine.refusals import Conflict, Refusal
+from wakeful.engine.sources.ingresses import Ingresses
+from wakeful.store.packages import ShelvedSecret
+from wakeful.store.records import Collection
+from wakeful.store.topics import Topic
+
+
+class Broken(Exception):
+    """Raised in the commit, so that whatever had been applied is undone."""
+
+    def __init__(self, faults: list[Fault]) -> None:
+        super().__init__("\n".join(map(str, faults)))
+        self.faults = faults
+
+
+def apply(commit: Commit, package: str, contents: Contents) -> None:
+    _Applying(commit, package).match(contents)
+
+
+class _Applying:
+    def __init__(self, commit: Commit, package: str) -> None:
+        self._commit, self._engine, self._package = commit, commit.engine, package
+        self._ownership = commit.engine.service(Ownership)
+        self._claims = self._ownership.of(package)
+
+    def match(self, contents: Contents) -> None:
+        faults = list(contents.faults)
+        for entry in contents.entries.values():
+            try:
+                self._put(entry)
+            except Refusal as refusal:
+                faults += entry.faults(refusal)
+        if faults:
+            raise Broken(faults)
+        for key in sorted(self._claims.keys() - contents.entries.keys()):
+            self._take_away(*key.split("/", 1))
+            self._ownership.release(self._commit, key)
+
+    def _put(self, entry: Entry) -> None:
+        claim, document = self._claims.get(entry.key), entry.declared.document()
+        if claim and repr(claim.document) == repr(document):  # `==` would take 1 for true.
+            return
+        if not self._ownership.owner(entry.noun, entry.name) and self._is_taken(entry):
+            raise Conflict(
+                f'The {entry.noun} "{entry.name}" was already made by a form or the API. Delete that, or rename this.'
+            )
+        secret = {}
+        if entry.noun == "ingress":
+            if claim:
+                self._take_away("ingress", entry.name)
+            secret = self._unshelve(entry.name, document["scheme"])
+        self._call(KINDS[entry.noun].put, document | secret)
+        self._ownership.claim(self._commit, entry.key, self._package, document)
+
+    def _is_taken(self, entry: Entry) -> bool:
+        match entry.noun:
+            case "agent":
+                return entry.name in self._engine.roster.members
+            case "ingress":
+                return entry.name in self._engine.service(Ingresses).by_name
+            case "topic":
+                return self._commit.get(Topic, entry.name) is not None
+            case "collection":
+                # One that only holds records was declared by nobody.
+                found = self._commit.get(Collection, entry.name)
+                return bool(found and (found.description or found.json_schema))
+
+    def _take_away(self, noun: str, name: str) -> None:
+        if noun == "ingress":
+            self._shelve(name)
+        # A collection loses its description and schema, and keeps its records.
+        self._call("collection/put" if noun == "collection" else f"{noun}/delete", {"name": name})
+
+    def _shelve(self, name: str) -> None:
+        ingress = self._engine.service(Ingresses).named(name)
+        if ingress.secret:
+            key = self._shelf(name, ingress.saved.scheme)
+            self._commit.add(ShelvedSecret(key=key, sealed=self._engine.vault.seal(ingress.secret, key)))
+
+    def _unshelve(self, name: str, scheme: str) -> dict[str, str]:
+        if not (shelved := self._commit.get(ShelvedSecret, self._shelf(name, scheme))):
+            return {}
+        self._commit.delete(shelved)
+        return {"secret": self._engine.vault.open(shelved.sealed, shelved.key)}
+
+    def _shelf(self, name: str, scheme: str) -> str:
+        """Under another scheme a secret might be shown, as a token is in its URL."""
+        return f"package/{self._package}/ingress/{name}/{scheme}"
+
+    def _call(self, name: str, document: dict[str, Any]) -> None:
+        op, caller = registry.named(name), Caller(actor_of(self._package), OWNER.permissions)
+        op.write(Writing(self._engine, caller, self._commit), op.accept(caller, document))

@@ -1,0 +1,57 @@
+"""Which package owns what. Only that package may change it, whatever the door."""
+
+from typing import Any
+
+from wakeful.engine.commit import Commit
+from wakeful.engine.packages.kinds import KINDS
+from wakeful.engine.refusals import Conflict
+from wakeful.engine.service import Service
+from wakeful.store.packages import Claim
+
+# Pausing, an ingress's secret and a collection's records stay the operator's.
+GUARDED = {name: noun for noun, kind in KINDS.items() for name in (kind.put, f"{noun}/delete")}
+
+
+def actor_of(package: str) -> str:
+    return f"package:{package}"
+
+
+class Ownership(Service):
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        self._claims = {claim.key: claim for claim in commit.rows(Claim)}
+        self.changes = 0
+        """Rises whenever a name may have come free."""
+
+    def owner(self, noun: str, name: str) -> str | None:
+        return claim.package if (claim := self._claims.get(f"{noun}/{name}")) else None
+
+    def packages(self) -> set[str]:
+        return {claim.package for claim in self._claims.copy().values()}
+
+    def of(self, package: str) -> dict[str, Claim]:
+        """By `noun/name`."""
+        return {key: claim for key, claim in self._claims.copy().items() if claim.package == package}
+
+    def guard(self, commit: Commit, op: str, name: str, actor: str) -> None:
+        """Refuse one of the `GUARDED` ops, unless it comes from the owner."""
+        noun = GUARDED[op]
+        if (package := self.owner(noun, name)) and actor != actor_of(package):
+            raise Conflict(
+                f'The {noun} "{name}" belongs to the package "{package}", and is read-only.'
+                f" Change its file in that package's {KINDS[noun].directory}/, or choose another name."
+            )
+        commit.after_commit.append(self._count_change)
+
+    def claim(self, commit: Commit, key: str, package: str, document: dict[str, Any]) -> None:
+        new = Claim(key=key, package=package, document=document, applied_at=commit.now)
+        claim = commit.get(Claim, key) or commit.add(new)
+        claim.document, claim.applied_at = document, commit.now
+        commit.keep(self._claims, key, claim)
+
+    def release(self, commit: Commit, key: str) -> None:
+        commit.delete(commit.need(Claim, key))
+        commit.keep(self._claims, key, None)
+
+    def _count_change(self) -> None:
+        self.changes += 1
