@@ -27,6 +27,11 @@ def upgrade() -> None:
         sa.Column("event", sa.BigInteger, nullable=False),
     )
     op.create_table(
+        "bookmark",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("place", sa.String, nullable=False),
+    )
+    op.create_table(
         "claim",
         sa.Column("key", sa.String, primary_key=True),
         sa.Column("package", sa.String, nullable=False),
@@ -115,6 +120,22 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime, nullable=False),
     )
     op.create_table(
+        "lookout",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("declaration", sa.String, nullable=False),
+        sa.Column("sealed_password", sa.LargeBinary),
+        sa.Column("version", sa.String, nullable=False),
+        sa.Column("saved_at", sa.DateTime, nullable=False),
+        sa.Column("next_at", sa.DateTime),
+        sa.Column("held_until", sa.DateTime),
+        sa.Column("last_success_at", sa.DateTime),
+        sa.Column("last_error", sa.String),
+        sa.Column("last_error_at", sa.DateTime),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("events", sa.BigInteger, nullable=False),
+        sa.Column("left_out", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
         "missed",
         sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("agent", sa.String, nullable=False),
@@ -168,6 +189,12 @@ def upgrade() -> None:
         sa.Column("query", sa.String),
         sa.Column("path", sa.String),
         sa.Column("updated_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "seen",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("lookout", sa.String, nullable=False),
+        sa.Column("fingerprint", sa.String, nullable=False),
     )
     op.create_table(
         "seenfile",
@@ -266,6 +293,7 @@ def upgrade() -> None:
         op.create_index("event_by_topic", "event", ["topic", "id"])
         op.create_index("missed_by_agent", "missed", ["agent", "id"])
         op.create_index("record_by_collection", "record", ["collection", "id"])
+        op.create_index("seen_by_lookout", "seen", ["lookout"])
         op.create_index("signoff_open", "signoff", ["task"], postgresql_where=sa.text("status = 'open'"))
         op.create_index("step_by_task", "step", ["task"])
         op.create_index("task_by_agent", "task", ["agent", "id"])
