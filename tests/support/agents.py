@@ -17,3 +17,9 @@ def publish(topic="app.done", **arguments):
 
 def rule(outside, signoff="never", **options):
     return {"host": outside.host, "signoff": signoff, **options}
+
+
+def sender(outside, signoff="never", *, path="/", method="POST", rule_options=None, arguments=None, **declared):
+    """An agent that sends each event's data to the outside."""
+    do = send(outside.url + path, method, **{"json": "{{ event.data }}", **(arguments or {})})
+    return agent(do, outside=[rule(outside, signoff, **(rule_options or {}))], **declared)

@@ -88,3 +88,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class Turnstile:
+    """An answer that holds every request until the test lets it through."""
+
+    def __init__(self):
+        self._passes = threading.Semaphore(0)
+
+    def __call__(self, request):
+        self._passes.acquire(timeout=60)
+        return Answer()
+
+    def let_through(self, count=1000):
+        self._passes.release(count)

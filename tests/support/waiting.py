@@ -18,3 +18,13 @@ def eventually(look, what="the condition", seconds=PATIENCE_SECONDS):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def tasks_become(server, *statuses):
+    """The tasks, oldest first, once they have just these statuses."""
+
+    def look():
+        tasks = server.all("task")
+        return tuple(task["status"] for task in tasks) == statuses and tasks
+
+    return eventually(look, f"the tasks to be {statuses}")
