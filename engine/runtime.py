@@ -28,7 +28,7 @@ from wakeful.engine.sources.ingresses import Ingresses
 from wakeful.engine.work import endings, router
 from wakeful.engine.work.dispatcher import Dispatcher
 from wakeful.store import agents
-from wakeful.store.errors import CannotOpen
+from wakeful.store.errors import CannotOpen, StoreUnavailable
 from wakeful.store.store import Store
 from wakeful.store.transaction import Key
 
@@ -95,6 +95,16 @@ class Engine:
 
     def write(self, command: Callable[[Commit], V], *needs: Key) -> asyncio.Future[V]:
         return self.store.writer.submit_async(command, needs)
+
+    async def insist(self, command: Callable[[Commit], V], *needs: Key) -> V:
+        """Write what must not be forgotten, waiting out a failed database. The command must be safe to repeat."""
+        while True:
+            try:
+                return await self.write(command, *needs)
+            except StoreUnavailable:
+                if not self.dispatcher.open:
+                    raise
+                await asyncio.sleep(1)
 
     def spawn(self, work: Sequence[Callable[[], Coroutine[Any, Any, None]]]) -> None:
         """Start work on the engine's loop, from any thread."""

@@ -22,6 +22,7 @@ from wakeful.engine.outside.secrets import OpenSecret, Secrets
 from wakeful.engine.routing import templates
 from wakeful.engine.routing.jinja import TemplateError
 from wakeful.engine.work.outcomes import Failed, NeedsSignoff
+from wakeful.store import tasks
 from wakeful.store.effects import Effect, EffectStatus
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
@@ -56,12 +57,14 @@ async def send(step: "Step", asked: HttpRequest) -> Reply:
     request = HttpRequest.parse(earlier.request) if earlier else asked
     sending = _Sending(step, request, doubted=bool(earlier and ledger.in_doubt(earlier)))
     if earlier and ledger.may_have_arrived(earlier) and not ledger.may_repeat(agent, earlier, engine.clock()):
-        await run.write(sending.doubt)
-        raise Failed("An earlier attempt may have arrived, and sending it again is not known to be safe.")
+        raise Failed(f"{earlier.outcome or ''} Sending it again is not known to be safe.".strip())
     rule, secret = clear(agent, request, engine.secrets)
     if request.once and (skipped := await run.write(partial(sending.skip_if_taken, request.once))):
         return skipped
     if not (rule and rule.signoff == "never") and not (earlier and earlier.approver):
+        # An ordinary card would let a person send it twice without knowing.
+        if earlier and ledger.in_doubt(earlier) and not ledger.only_reads(earlier):
+            raise Failed("Sending it again now needs a sign-off.")
         host = hosts.host_of(request.address)
         why = (
             f"The agent's rule for {host} says to ask."
@@ -75,7 +78,7 @@ async def send(step: "Step", asked: HttpRequest) -> Reply:
     sent = await engine.http.send(request, effect.idempotency_key, secret, public_only=rule is None)
     faults.reach("effect.sent_but_not_recorded")
     ending = sending.judge(sent, effect, agent)
-    await engine.write(partial(sending.record, ending), Key(Task, run.task.id), Key(Effect, effect.id))
+    await engine.insist(partial(sending.record, ending), Key(Task, run.task.id), Key(Effect, effect.id))
     faults.reach("effect.recorded_but_task_not_finished")
     if isinstance(ending.result, Failed):
         raise ending.result
@@ -96,9 +99,6 @@ class _Sending:
     request: HttpRequest
     doubted: bool
     """An earlier attempt may have arrived. Only a reply to this one can clear that up."""
-
-    def doubt(self, commit: Commit, task: Task) -> None:
-        self._effect(commit).status = "unknown"
 
     def skip_if_taken(self, once: str, commit: Commit, task: Task) -> Reply | None:
         effect = self._effect(commit)
@@ -132,6 +132,9 @@ class _Sending:
     def record(self, ending: _Ending, commit: Commit) -> None:
         """What happened outside goes in the ledger even if the task has been cancelled meanwhile."""
         run, effect = self.step.run, self._effect(commit)
+        if effect.status != "sending":  # A commit that seemed to fail has recorded it.
+            commit.keep(run.saved, self.step.name, self._saved_result(commit))
+            return
         effect.status, effect.outcome = ending.status, ending.outcome
         topic = "effect.failed" if ending.status == "ready" else f"effect.{ending.status}"
         journal.tell(commit, commit.need(Task, run.task.id), topic, ending.outcome, self.step.name)
@@ -158,6 +161,10 @@ class _Sending:
             return _Ending(not_taken, outcome, Failed(why, True, answer.retry_after(now)))
         passing = answer.status >= 500 and ledger.may_repeat(agent, effect, now)
         return _Ending("failed", outcome, Failed(why, passing, answer.retry_after(now)))
+
+    def _saved_result(self, commit: Commit) -> Any:
+        saved = tasks.steps_of(commit, [self.step.run.task.id])
+        return next((each.result for each in saved if each.name == self.step.name), None)
 
     def _effect(self, commit: Commit) -> Effect:
         return ledger.effect_for(commit, self.step.run, self.step.name, self.step.op.name, self.request)

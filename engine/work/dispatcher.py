@@ -33,6 +33,7 @@ class Dispatcher:
         self._running: defaultdict[str, set[int]] = defaultdict(set)
         self._timers: list[tuple[datetime, int]] = []
         self._alarm: datetime | None = None
+        self._never_spawned: set[int] = set()
 
     def dispatch(self, commit: Commit) -> bool:
         """Start what can start. True if that changed anything."""
@@ -54,6 +55,7 @@ class Dispatcher:
                 self._running[task.agent].discard(task.id)
         work = [partial(runner.carry_out, run) for run in prepare(commit, starting)]
         commit.after_commit.append(lambda: self._engine.spawn(work))
+        commit.after_rollback.append(lambda: self._never_spawned.update(task.id for task in starting))
         return True
 
     def _forget(self) -> None:
@@ -65,6 +67,7 @@ class Dispatcher:
         news: list[Task] | list[Pending] = commit.waiting
         commit.waiting, commit.ended = [], []
         if self._stale:
+            self._take_back(commit)
             news = tasks.pending(commit)
             self._ready.clear()
             self._running.clear()
@@ -77,6 +80,15 @@ class Dispatcher:
                 self._running[each.agent].add(each.id)
             elif each.wake_at:
                 heappush(self._timers, (each.wake_at, each.id))
+
+    def _take_back(self, commit: Commit) -> None:
+        """A commit that seemed to fail may have happened, and left tasks running with no run to end them."""
+        commit.load(Key(Task, task) for task in self._never_spawned)
+        for task in (commit.get(Task, each) for each in self._never_spawned):
+            if task and task.status == "running":
+                lifecycle.make_ready(commit, task)
+        commit.waiting = []  # `pending` lists them.
+        commit.after_commit.append(self._never_spawned.clear)
 
     def _wake_due(self, commit: Commit) -> bool:
         due = []

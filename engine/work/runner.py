@@ -10,7 +10,6 @@ from wakeful.engine.refusals import Refusal
 from wakeful.engine.work import endings
 from wakeful.engine.work.outcomes import Done, Failed, Interrupted, NeedsSignoff, Outcome
 from wakeful.engine.work.runs import Run
-from wakeful.store.errors import StoreUnavailable
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
 
@@ -48,12 +47,11 @@ async def _record(run: Run, outcome: Outcome) -> None:
     """Until this commits the task looks as if it were running, so it is tried until it does."""
     while True:
         try:
-            await run.engine.write(lambda commit: endings.end(commit, run, outcome), Key(Task, run.task.id))  # noqa: B023
+            await run.engine.insist(lambda commit: endings.end(commit, run, outcome), Key(Task, run.task.id))  # noqa: B023
         except Exception as error:
-            if not isinstance(error, StoreUnavailable):
-                outcome = _broke(run, error)
             if not run.engine.dispatcher.open:
                 return  # The next start recovers it.
+            outcome = _broke(run, error)
             await asyncio.sleep(1)
         else:
             return
