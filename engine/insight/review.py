@@ -79,7 +79,7 @@ def _of_reaction(engine: "Engine", agent: Agent, caller: Caller, subscriber: Sub
             engine.secrets.lend(args["secret"], agent, target and target.url)
         known = target and target.whole and not is_template(args["method"])
         if target and (known or not any(hosts.host_matches(rule.host, target.url) for rule in agent.outside)):
-            hosts.clear(agent.outside, args["method"].upper(), target.url)
+            hosts.clear(agent.outside, str(args["method"]).upper(), target.url)
     except Refusal as refusal:
         yield refusal.message
 

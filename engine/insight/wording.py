@@ -33,14 +33,13 @@ _BY_FIRST_TOKEN = {
     "ingress": "Webhook refused",
 }
 _PAST_TENSES = {"put": "saved"}
+_CRON_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 
 
 def trigger_in_words(trigger: Trigger) -> str:
     if trigger.topic:
         tests = [
-            f"{path} {OPERATORS[name]} {documents.dump(operand).decode()}".replace("exists true", "exists").replace(
-                "exists false", "is missing"
-            )
+            f"{path} {_test_in_words(name, operand)}"
             for path, wanted in trigger.where.items()
             for name, operand in tests_in(wanted).items()
         ]
@@ -64,6 +63,12 @@ def headline(topic: str) -> str:
     return _BY_FIRST_TOKEN.get(first) or f"{first.capitalize()} {rest[-1].replace('_', ' ')}"
 
 
+def _test_in_words(name: str, operand: object) -> str:
+    if name == "$exists":
+        return "exists" if operand else "is missing"
+    return f"{OPERATORS[name]} {documents.dump(operand).decode()}"
+
+
 @lru_cache(maxsize=4096)
 def _cron_in_words(line: str) -> str:
     minute, hour, day, month, weekday = line.split()
@@ -72,6 +77,17 @@ def _cron_in_words(line: str) -> str:
         by_weekday = _cron_in_words(f"{minute} {hour} * {month} {weekday}")
         return f"{_cron_in_words(f'{minute} {hour} {day} {month} *')}; and {by_weekday[0].lower()}{by_weekday[1:]}"
     try:
-        return get_description(line.upper(), Options(locale_code="en_US", use_24hour_time_format=True))
+        options = Options(locale_code="en_US", use_24hour_time_format=True)
+        return get_description(_uneven_steps_listed(line).upper(), options)
     except Exception:  # It knows less of cron than cronsim does, and says so in many ways.
         return f"On the cron line {line}"
+
+
+def _uneven_steps_listed(line: str) -> str:
+    """A step starts again with each hour, day or month, so `*/45` is not every 45 minutes."""
+    fields = line.split()
+    for position, (first, last) in enumerate(_CRON_RANGES):
+        step = fields[position].removeprefix("*/")
+        if step != fields[position] and step.isdigit() and (last - first + 1) % int(step):
+            fields[position] = ",".join(map(str, range(first, last + 1, int(step))))
+    return " ".join(fields)

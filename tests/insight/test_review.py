@@ -1,0 +1,28 @@
+import pytest
+
+from support.agents import agent, publish, send
+
+pytestmark = pytest.mark.one_database
+
+
+def test_check_lists_the_hosts_that_are_sure_to_be_reached(wakeful):
+    for url, hosts in [
+        ("https://api.example.com/{{ event.data.id }}", ["api.example.com"]),
+        ("https://api.example.com:8443", ["api.example.com:8443"]),
+        ("https://api.example.com{{ event.data.rest }}", []),
+        ("{{ event.data.url }}", []),
+    ]:
+        assert wakeful.op("agent/check", **agent(send(url))) == {"hosts": hosts, "warnings": []}
+
+
+def test_check_warns_of_what_would_fail_or_never_wake(wakeful):
+    for declared, cause in [
+        (agent(publish(), {"topic": "hook.github.>"}), 'no ingress "github"'),
+        (agent(publish(), {"at": "2020-01-01T00:00:00Z"}), "time is past"),
+        (agent(publish(), permissions=[]), "lacks the permission"),
+        (agent(send("https://api.example.com/", secret="key"), secrets=["key"]), 'no secret "key"'),
+        (agent(send("http://127.0.0.1:8999/", "{{ event.data.method }}")), "private address"),
+        (agent(send("http://127.0.0.1:8999/", ["{{ event.data.method }}"])), "private address"),
+    ]:
+        (warning,) = wakeful.op("agent/check", **declared)["warnings"]
+        assert cause in warning
