@@ -6,9 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support.ports import listens
 from support.servers import Process
-from support.waiting import eventually
 
 
 @contextmanager
@@ -26,12 +24,6 @@ def default_server():
             yield server
         finally:
             server.kill()
-
-
-def start(server):
-    server.start()
-    eventually(lambda: listens(server.port), "the port to open")
-    return server
 
 
 def print_table(caption, headings, rows):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import cyclopts
 import psutil
 
-from benchmarks.harness import default_server, print_table, start
+from benchmarks.harness import default_server, print_table
 from support.agents import agent, publish
 
 
@@ -35,7 +35,7 @@ def idle(*, agents: int = 50, seconds: int = 60):
 
 def _seconds_to_ready(server):
     began = time.perf_counter()
-    start(server).http.get("/healthz").raise_for_status()
+    server.start().http.get("/healthz").raise_for_status()
     return time.perf_counter() - began
 
 

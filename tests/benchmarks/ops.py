@@ -9,7 +9,7 @@ from statistics import median
 import cyclopts
 
 from benchmarks import history
-from benchmarks.harness import default_server, print_table, start
+from benchmarks.harness import default_server, print_table
 from wakeful.engine.ops import registry
 
 CALLS = [
@@ -29,11 +29,11 @@ CALLS = [
 def ops(*, tasks: int = 1_000_000, repeats: int = 5):
     """Time each read over HTTP, on 1,000 tasks and then on `tasks`."""
     with default_server() as server:
-        history.seed(start(server))
+        history.seed(server.start())
         small = _measure(server, repeats)
         server.stop()
         history.multiply(server.home, copies := tasks // history.SEED_TASKS)
-        large = _measure(start(server), repeats)
+        large = _measure(server.start(), repeats)
     print_table(
         f"Medians of {repeats} calls; the export is timed once.",
         ["call", f"{history.SEED_TASKS:,} tasks", f"{copies * history.SEED_TASKS:,} tasks"],

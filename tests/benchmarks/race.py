@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 import cyclopts
 
-from benchmarks.harness import default_server, print_table, scratch, start
+from benchmarks.harness import default_server, print_table, scratch
 from benchmarks.referee import SECRET, Heat
 from support import postgres
 from support.agents import agent, send
@@ -36,7 +36,7 @@ def wakeful(sink_port):
         outside=[{"host": sink, "signoff": "never"}],
     )
     with default_server() as server:
-        start(server)
+        server.start()
         server.op("ingress/create", name="github", scheme="github", secret=SECRET)
         server.op("agent/put", **racer)
         yield server.port
