@@ -40,8 +40,10 @@ def render() -> None:
     else:
         layout.empty("Nothing matches", "Clear a filter to see more.")
     with st.container(horizontal=True):
-        st.button("Newer", on_click=cursors.pop, disabled=len(cursors) == 1)
-        st.button("Older", on_click=cursors.append, args=(page["next"],), disabled=not page["next"])
+        if len(cursors) > 1:
+            st.button("Newer", on_click=cursors.remove, args=(cursors[-1],))
+        if page["next"]:
+            st.button("Older", on_click=cursors.append, args=(page["next"],))
 
 
 def _filters() -> str:

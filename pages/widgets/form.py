@@ -121,7 +121,7 @@ class Form:
         shown = self.saved.get(name) or default
         with self.field(name):
             chosen = select(label, among, shown, **self.widget(name), **options)
-            self.put(name, chosen, touched=chosen != shown, blank=chosen in (None, default))
+            self.put(name, chosen, touched=(chosen or None) != shown, blank=not chosen or chosen == default)
         return chosen
 
     def choices(self, name: str, label: str, among: Iterable[str] = (), **options: Any) -> None:
@@ -161,8 +161,8 @@ class Entries:
 def text_box(label: str, shown: str, *, lines: bool = False, **options: Any) -> str:
     # A one-line box would drop the line breaks of a saved value at its first edit.
     if lines or "\n" in shown:
-        return st.text_area(label, shown, height="content", **options)
-    return st.text_input(label, shown, **options)
+        return st.text_area(label, shown, height="content", **options) or ""
+    return st.text_input(label, shown, **options) or ""
 
 
 def select(label: str, among: Iterable[str], shown: str | None, **options: Any) -> Any:

@@ -39,7 +39,8 @@ def edit(form: Form) -> None:
     saved: list[Rule] = form.saved.get("outside", [])
     known = [*_reached(form.saved), *(rule["host"] for rule in saved)]
     rules = saved
-    with form.field("outside"):
+    literal.quiet("Each host in the URLs above is listed here. Choose when you are asked before a request goes to it.")
+    with form.field("outside"), st.container():
         listed = st.container()
         about = "For a URL whose host comes from the event. `*.example.com` is every subdomain."
         others = st.multiselect(
@@ -63,10 +64,16 @@ def _choose(form: Form, host: str, saved: Sequence[Rule], *, is_new: bool) -> li
     was = _policy_of(host, covering)
     is_new = is_new and not covering
     offered = [*_POLICIES, *([] if is_new else [_NONE]), *([_OWN] if was[0] == _OWN else [])]
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        literal.text(host, strong=True)
         shown = _ASK if is_new else was[0]
         policy = st.segmented_control(
-            literal.span(host), offered, default=shown, required=True, **form.widget(f"#{host}")
+            literal.span(host),
+            offered,
+            label_visibility="collapsed",
+            default=shown,
+            required=True,
+            **form.widget(f"#{host}"),
         )
         idempotent = policy in _POLICIES and st.checkbox(
             "Safe to send twice", was[1], help=_IDEMPOTENT, **form.widget(f"#{host}/idempotent")

@@ -83,7 +83,7 @@ def _deliveries(name: str) -> None:
     lines = live.watch(lambda: session.items("activity/list", q=q, limit=_RECENT))
     for line in lines:
         accepted = line["topic"].startswith("hook.")
-        with st.container(horizontal=True):
+        with st.container(horizontal=True, wrap=False):
             layout.status("accepted" if accepted else "refused")
             literal.text(line["topic"] if accepted else line["detail"], quiet=session.local(line["time"]))
     if not lines:

@@ -48,7 +48,7 @@ class Table:
 
 def status(word: str) -> None:
     """One of the engine's own words for a state."""
-    colour = next((colour for colour, words in _COLOURS.items() if word in words), "gray")
+    colour: _Colour = next((colour for colour, words in _COLOURS.items() if word in words), "gray")
     st.badge(word.replace("_", " ").capitalize(), color=colour)
 
 

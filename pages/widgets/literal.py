@@ -46,6 +46,8 @@ def document(data: Any) -> None:
 
 def span(words: str) -> str:
     """Text for a widget's label. Escaping would still leave links; a code span does not."""
+    if words.isalnum():
+        return words
     fence = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
     return f"{fence} {' '.join(words.split())} {fence}"
 

@@ -24,7 +24,9 @@ def submit(form: Form, op: str, label: str, *remember: str) -> None:
         form.problems.show_refusal(refusal)
         return
     session.visit()[op] = {name: form.document.get(name) for name in remember} | made
-    del st.session_state[f"form for {op}"]
+    # Hidden widgets keep their values, and one of these may be a secret.
+    for key in [f"form for {op}", *(key for key in st.session_state if str(key).startswith(form.key))]:
+        del st.session_state[key]
     st.rerun()
 
 

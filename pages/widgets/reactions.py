@@ -1,6 +1,6 @@
 """What a subscriber does. An op's fields come from its input schema, so a new op needs nothing here."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, get_args
 
@@ -16,6 +16,7 @@ SEND = "http/send"
 METHODS = get_args(get_args(Method)[0])
 
 _BODIES = {"JSON fields": "json", "Raw JSON": "json", "Form": "form", "Text": "text", "None": None}
+_READERS: dict[str, Callable[[str], Any]] = {"string": str, "integer": number_or_text}
 _TEMPLATES = "Any text can quote the event, as in {{ event.data.issue.title }}."
 
 
@@ -47,7 +48,9 @@ def _request(form: Form, secrets: Sequence[str]) -> None:
         form.text("url", "URL", placeholder="https://api.example.com/items")
     with secret:
         about = "Add one under Connections. The agent never sees its value."
-        form.choice("secret", "Secret", secrets, placeholder="None", help=about)
+        form.choice(
+            "secret", "Secret", ["", *secrets], format_func=lambda each: each or "None", placeholder="None", help=about
+        )
     _body(form)
     with st.expander("Headers and reply", key=f"{form.key}#more", expanded=bool(form.saved.get("headers"))):
         rows.fields(form, "headers", "header")
@@ -56,7 +59,9 @@ def _request(form: Form, secrets: Sequence[str]) -> None:
 
 def _body(form: Form) -> None:
     saved = _body_kind(form.saved)
-    kind = st.segmented_control("Body", _BODIES, default=saved, required=True, **form.widget("#body"))
+    # JSON that is not an object has no fields.
+    offered = [kind for kind in _BODIES if (saved, kind) != ("Raw JSON", "JSON fields")]
+    kind = st.segmented_control("Body", offered, default=saved, required=True, **form.widget("#body"))
     for name in ("json", "form", "text"):
         if name != _BODIES[kind] and form.saved.get(name) is not None:
             del form.document[name]
@@ -90,7 +95,7 @@ def _from_schema(form: Form, op: Op, but: Collection[str] = ()) -> None:
         elif options.get("type") == "boolean" and isinstance(form.saved.get(name, False), bool):
             form.flag(name, label, default=bool(default), help=about)
         else:
-            read = {"string": str, "integer": number_or_text}.get(options.get("type"), _json_or_text)
+            read = _READERS.get(options.get("type"), _json_or_text)
             form.text(name, label, read=read, help=about, placeholder=as_typed(default) if default else None)
 
 

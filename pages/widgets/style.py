@@ -4,7 +4,11 @@ import streamlit as st
 
 _CSS = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 76rem; padding-top: 3.5rem; }
-[data-testid="stPageLink"] p { font-weight: 600; }
+[data-testid="stPageLink"] a { margin-left: -.5rem; background: none; }
+[data-testid="stPageLink"] p { font-size: 1rem; font-weight: 600;
+  color: color-mix(in srgb, #0d9488 75%, currentColor); }
+[role="radio"][aria-checked="true"] p, [role="tab"][aria-selected="true"] p { font-weight: 600; }
+input::placeholder { font-style: italic; opacity: .75; }
 .wk { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.45; }
 .wk-strong { font-weight: 600; }
 .wk-quiet { font-size: .9rem; opacity: .72; }
