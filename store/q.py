@@ -14,10 +14,11 @@ from sqlglot import exp
 
 from wakeful.store.databases.base import Database, JsonKind
 from wakeful.store.errors import BadQuery
-from wakeful.store.rows import Instant, Json
+from wakeful.store.rows import Instant, Json, Text
 
 LONGEST = 20_000
 DEEPEST = 32
+MOST_VALUES = 1000
 
 Value = str | Decimal | bool
 Condition = sa.ColumnElement[bool]
@@ -51,12 +52,14 @@ def parse(q: str | None) -> list[exp.Expr]:
         raise BadQuery(f"q must be at most {LONGEST:,} characters, none of them NUL.")
     try:
         (tree,) = sqlglot.parse(q)
-    except RecursionError:
-        raise BadQuery(f"q nests more than {DEEPEST} deep.") from None
-    except Exception:  # On malformed text, sqlglot raises more than its own errors.
+    except Exception as error:  # On malformed text, sqlglot raises more than its own errors.
+        if RecursionError in (type(error), type(error.__context__)):
+            raise BadQuery(f"q nests more than {DEEPEST} deep.") from None
         tree = None
     if tree is None:
         raise BadQuery(f"q cannot be read. {_GRAMMAR}")
+    if len(list(tree.find_all(exp.Literal))) > MOST_VALUES:
+        raise BadQuery(f"q holds more than {MOST_VALUES:,} values. Ask for them in parts.")
     return list(tree.flatten()) if isinstance(tree, exp.And) else [tree]
 
 
@@ -111,13 +114,14 @@ class Compiler:
     def _compare(self, compare: Callable[[Any, Any], Condition], field: exp.Expr, to: exp.Expr) -> Condition:
         (column, path), value = self._field(field), _value(to)
         if not isinstance(column.type, Json):
-            return compare(column, sa.literal(_fit(value, column, _shown(field)), column.type))
+            fitted = sa.literal(_fit(value, column, _shown(field)), column.type)
+            return compare(_in_code_order(column, compare) if isinstance(column.type, Text) else column, fitted)
         same_kind = self._database.json_is(column, path, _KINDS[type(value)])
         text = self._database.json_text(column, path)
         if isinstance(value, Decimal):
             test = compare(self._database.number(sa.case((same_kind, text)), value), sa.literal(value))
         else:
-            test = compare(text, str(value).lower() if isinstance(value, bool) else value)
+            test = compare(_in_code_order(text, compare), str(value).lower() if isinstance(value, bool) else value)
         # Types are strict: the text '5' differs from the number 5, and is neither more nor less.
         other_kind = sa.true() if compare is operator.ne else sa.false()
         return sa.case((text.is_(None), sa.null()), (same_kind, test), else_=other_kind)
@@ -139,6 +143,11 @@ class Compiler:
         return self._fields[name], path
 
 
+def _in_code_order(text: sa.ColumnElement[str], compare: object) -> sa.ColumnElement[str]:
+    # PostgreSQL would order text by its locale. Equality needs no collation, and with one it loses its index.
+    return text if compare in (operator.eq, operator.ne) else text.collate("C")
+
+
 def _value(node: exp.Expr) -> Value:
     match node:
         case exp.Literal(is_string=True) | exp.Boolean():
@@ -146,7 +155,7 @@ def _value(node: exp.Expr) -> Value:
             return value
         case exp.Literal() | exp.Neg(this=exp.Literal(is_string=False)):
             try:
-                if abs(number := Decimal(node.sql())) < 10**37:
+                if abs(number := Decimal(node.sql(comments=False))) < 10**37:
                     return round(number, 20) if number.as_tuple().exponent < -20 else Decimal(f"{number:f}")  # type: ignore[operator]
             except ArithmeticError:
                 pass

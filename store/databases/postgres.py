@@ -18,12 +18,15 @@ class Postgres(Database):
             self.engine = sa.create_engine(
                 sa.make_url(url).set(drivername="postgresql+psycopg"),
                 connect_args={"connect_timeout": 10},
+                isolation_level="REPEATABLE READ",  # A reader sees one snapshot, as on DuckDB.
                 max_overflow=20,
                 pool_pre_ping=True,
                 hide_parameters=True,
             )
         except ImportError:
             raise CannotOpen("PostgreSQL needs its driver: install Wakeful with the `postgres` extra.") from None
+        except (ValueError, sa.exc.ArgumentError):
+            raise CannotOpen("The database URL cannot be read. Write postgresql://USER@HOST:PORT/NAME.") from None
         # The database is this process's for as long as this connection lives.
         self._holder = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         if not self._holder.scalar(sa.select(sa.func.pg_try_advisory_lock(_SERVER_LOCK))):

@@ -1,0 +1,199 @@
+import threading
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import sqlalchemy as sa
+
+from wakeful.store import stage
+from wakeful.store.errors import StoreUnavailable
+from wakeful.store.events import Event, compress
+from wakeful.store.stage import Staged
+from wakeful.store.store import Store
+from wakeful.store.tasks import Once, Task
+from wakeful.store.transaction import Transaction
+
+NOW = datetime(2027, 1, 4, 8, 0, 0, 123456, UTC)
+ODD = "'\"\\ %s ? :x $1 \\u0000 請求書 🙂 \r\n\t\u2028"
+
+
+def write(store, command):
+    return store.writer.submit(command).result()
+
+
+def read(store, model):
+    with store.reading() as reader:
+        return reader.rows(model)
+
+
+def add(key, holder=0):
+    return lambda transaction: transaction.add(Once(key=key, holder=holder))
+
+
+def event(**columns):
+    return Event(**{"time": NOW, "topic": "app.ping", "source": "op", "actor": "owner", **columns})
+
+
+def task(**columns):
+    return Task(agent="scout", subscriber="watch", declaration=1, event=1, title=ODD, created_at=NOW, **columns)
+
+
+def staged_commits(store):
+    with store.database.engine.connect() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(Staged.table))
+
+
+@contextmanager
+def one_batch(store):
+    """Holds the writer, so that whatever is submitted meanwhile is taken together."""
+    held, released = threading.Event(), threading.Event()
+    store.writer.submit(lambda transaction: (held.set(), released.wait(30)))
+    assert held.wait(30)
+    try:
+        yield store.writer.submit
+    finally:
+        released.set()
+
+
+def test_waiting_commands_share_one_commit_and_are_answered_after_it(store):
+    def command(transaction):
+        transaction.after_commit.append(lambda: answered_early.append(any(each.done() for each in answers)))
+        return transaction
+
+    answered_early = []
+    with one_batch(store) as submit:
+        answers = [submit(command) for _ in range(50)]
+    assert len({each.result() for each in answers}) == 1
+    assert answered_early == [False] * 50
+
+
+def test_a_bad_command_fails_alone_and_leaves_nothing(store):
+    def raises(transaction):
+        add("half-done")(transaction)
+        raise ValueError("no")
+
+    def breaks_a_check(transaction):
+        transaction.add(task(status="blocked"))
+        transaction.flush()
+
+    with one_batch(store) as submit:
+        answers = [submit(each) for each in (add("a"), raises, add("b"), breaks_a_check, add("c"))]
+    errors = [each.exception() and type(each.exception()) for each in answers]
+    assert errors == [None, ValueError, None, sa.exc.IntegrityError, None]
+    assert [row.key for row in read(store, Once)] == ["a", "b", "c"]
+    assert read(store, Task) == []
+    assert store.writer.fault is None
+
+
+def test_commands_on_one_key_keep_their_order_and_run_once_when_their_batch_is_split(store):
+    def append(digit):
+        def command(transaction):
+            row = transaction.need(Once, "digits")
+            row.holder = row.holder * 10 + digit
+            if digit in (3, 7):
+                raise ValueError(digit)
+
+        return command
+
+    with one_batch(store) as submit:
+        answers = [submit(each) for each in (add("digits"), *map(append, range(1, 10)))]
+    answers[-1].result()
+    assert read(store, Once)[0].holder == 1245689
+
+
+def test_a_row_can_be_deleted_and_added_again_in_one_commit(store):
+    def replace(transaction):
+        transaction.delete(transaction.need(Once, "a"))
+        assert transaction.get(Once, "a") is None
+        add("a", 2)(transaction)
+
+    write(store, add("a", 1))
+    write(store, replace)
+    assert [row.holder for row in read(store, Once)] == [2]
+
+
+def test_a_reader_sees_every_answered_commit(store):
+    write(store, add("count"))
+    for count in range(1, 10):
+        write(store, lambda transaction, count=count: setattr(transaction.need(Once, "count"), "holder", count))
+        assert read(store, Once)[0].holder == count
+
+
+def test_a_reader_keeps_one_snapshot(store):
+    write(store, add("a"))
+    with store.reading() as reader:
+        assert len(reader.rows(Once)) == 1
+        write(store, add("b"))
+        store.writer.catch_up()
+        assert len(reader.rows(Once)) == 1
+
+
+def test_the_writer_finds_a_row_by_its_unique_column_before_and_after_a_read(store):
+    first = write(store, lambda transaction: transaction.add(event(key="k")))
+    for _ in range(2):
+        assert write(store, lambda transaction: transaction.get(Event, "k", by="key")).id == first.id
+        read(store, Event)
+
+
+def test_every_kind_of_value_survives_a_stop_with_no_catch_up(location):
+    result = {"z": [2**70, 0.1, None, True], "a": ODD + "\0"}
+
+    def finish(transaction):
+        for row in (transaction.need(Task, 1), transaction.need(Task, 2)):
+            row.status, row.result, row.run, row.finished_at = "done", result, 3, NOW + timedelta(days=1)
+            row.chain = None
+
+    with closing(Store(location, Transaction)) as first:
+        write(first, lambda transaction: transaction.add(task(chain=["a/b"])))
+        first.writer.catch_up()
+        first.writer.catch_up = lambda: None
+        write(first, lambda transaction: transaction.add(task(chain=["a/b"])))
+        write(first, lambda transaction: transaction.add(event(body=bytes(range(256)), task=2**62, title="a\0b")))
+        write(first, finish)
+        assert staged_commits(first) == (3 if first.database.stages_commits else 0)
+    with closing(Store(location, Transaction)) as second:
+        assert staged_commits(second) == 0
+        done = [(row.title, row.result, row.run, row.finished_at, row.chain) for row in read(second, Task)]
+        assert repr(done) == repr([(ODD, result, 3, NOW + timedelta(days=1), None)] * 2)
+        (saved,) = read(second, Event)
+        assert (saved.body, saved.task, saved.title, saved.time) == (bytes(range(256)), 2**62, "a\ufffdb", NOW)
+        assert write(second, lambda transaction: transaction.add(task())).id == 3
+
+
+@pytest.mark.one_database
+def test_a_full_stage_moves_to_the_tables_and_loses_nothing(store, monkeypatch):
+    monkeypatch.setattr(stage, "_MOST_CHARACTERS", 1000)
+    keys, depths = [f"{number:02}" for number in range(20)] + ["x" * 2000], []
+    for key in keys:
+        write(store, add(key))
+        depths.append(staged_commits(store))
+    assert 1 < max(depths) < 10
+    assert [row.key for row in read(store, Once)] == keys
+
+
+@pytest.mark.one_database
+def test_a_failed_commit_keeps_what_was_staged_before_it(store):
+    def flushes_and_fails(transaction):
+        transaction.need(Once, "a").holder = 2
+        transaction.flush()
+        raise ValueError
+
+    write(store, add("a", 1))
+    assert isinstance(store.writer.submit(flushes_and_fails).exception(), ValueError)
+    assert write(store, lambda transaction: transaction.need(Once, "a")).holder == 1
+    assert [row.holder for row in read(store, Once)] == [1]
+
+
+def test_a_body_is_stored_compressed_and_read_back_whole(store):
+    json = b'{"text":"' + b"again and " * 10_000 + b'"}'
+    write(store, lambda transaction: transaction.add(event(body=compress(json))))
+    (saved,) = read(store, Event)
+    assert len(saved.body) < len(json) / 100
+    assert (saved.size, saved.data) == (len(json), {"text": "again and " * 10_000})
+
+
+@pytest.mark.one_database
+def test_a_closed_store_refuses_work(store):
+    store.close()
+    with pytest.raises(StoreUnavailable, match="stopping"):
+        store.writer.submit(add("late"))
