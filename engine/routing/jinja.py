@@ -1,9 +1,10 @@
 """The part of Jinja that declarations may use: paths, filters, `if` and `for`, over JSON alone.
 
-Nothing can be called or assigned, and loops are metered, so a template can neither change its
+Nothing can be called or assigned, and work is metered, so a template can neither change its
 data nor hold up the engine.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any
@@ -20,6 +21,8 @@ from wakeful.engine.routing.paths import MISSING, child
 
 MOST_LOOPS = 100_000
 LONGEST_TEXT = 25_000_000
+MOST_WORK = 4 * LONGEST_TEXT
+MOST_DIGITS = 1000
 
 _FILTERS = """
     abs capitalize count default d dictsort escape e first items join last length list lower map max min reject
@@ -33,8 +36,13 @@ _NODES = (
     *(nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.FloorDiv, nodes.Mod),
 )
 _LOOP_FIELDS = {"index", "index0", "first", "last", "length"}
+_FREE_FILTERS = {"count", "length", "default", "d", "first", "last"}
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
+_WORK_AN_ITEM = 25
+_LARGEST_NUMBER = 10**MOST_DIGITS
 
 _loops_left: ContextVar[int] = ContextVar("loops_left")
+_work_left: ContextVar[int] = ContextVar("work_left")
 
 
 class TemplateError(ValueError):
@@ -88,6 +96,38 @@ def _metered(items: Iterable[Any]) -> Iterator[Any]:
         yield item
 
 
+@jinja2.pass_context  # Which also keeps Jinja from working out constants, unmetered, as it compiles.
+def _weighed(context: Any, value: Any) -> Any:
+    """Charge for a value that is about to be worked on. A part that it holds twice costs twice."""
+    left, level = _work_left.get(), [value]
+    while level:
+        for each in level:
+            if isinstance(each, str | list | tuple | dict):
+                left -= len(each) * (1 if isinstance(each, str) else _WORK_AN_ITEM)
+            elif isinstance(each, int) and abs(each) >= _LARGEST_NUMBER:
+                raise OverflowError(f"it works on a number of more than {MOST_DIGITS:,} digits")
+        if left < 0:
+            raise OverflowError("it works through too much data")
+        level = [
+            part
+            for each in level
+            if isinstance(each, list | tuple | dict)
+            for part in (each.values() if isinstance(each, dict) else each)
+        ]
+    _work_left.set(left)
+    return value
+
+
+def _round(number: float, precision: int = 0, method: Any = "common") -> float:
+    if abs(precision) > MOST_DIGITS:
+        raise OverflowError(f"round takes at most {MOST_DIGITS:,} digits")
+    return jinja2.filters.do_round(number, precision, method)
+
+
+def _divides(number: Any, by: Any) -> bool:
+    return bool(_environment.call_binop(None, "%", number, by) == 0)
+
+
 def _replace(text: Any, old: Any, new: Any) -> str:
     text, old, new = as_text(text), as_text(old), as_text(new)
     _check_length(len(text) + text.count(old) * (len(new) - len(old)))
@@ -118,8 +158,12 @@ _environment.filters = {name: _environment.filters[name] for name in _FILTERS} |
     "replace": _replace,
     "join": _join,
     "_reach": _reach,
+    "round": _round,
     "_metered": _metered,
+    "_weighed": _weighed,
 }
+# Jinja's own apply `%` to text too.
+_environment.tests |= {"divisibleby": _divides, "even": lambda n: _divides(n, 2), "odd": lambda n: not _divides(n, 2)}
 
 
 class _Restrict(NodeTransformer):
@@ -132,6 +176,8 @@ class _Restrict(NodeTransformer):
             raise TemplateError("A template may use only paths, filters, arithmetic, `if` and `for`.")
         if isinstance(node, nodes.Filter) and node.name not in _FILTERS:
             raise TemplateError(f'There is no filter "{node.name}".{did_you_mean(node.name, _FILTERS)}')
+        if isinstance(node, nodes.Const) and _HALF_A_CHARACTER.search(str(node.value)):
+            raise TemplateError("An escape from \\ud800 to \\udfff is half a character. Write the character itself.")
         path = _spelled(node)
         match self.generic_visit(node):
             case nodes.Getattr(node=parent, attr=name):
@@ -141,7 +187,11 @@ class _Restrict(NodeTransformer):
             case nodes.For() as loop:
                 loop.iter = _through("_metered", loop.iter)
             case nodes.Concat() as joined:
-                joined.nodes = [_through("string", each) for each in joined.nodes]
+                joined.nodes = [_through("string", _through("_weighed", each)) for each in joined.nodes]
+            case nodes.Filter(node=nodes.Node() as value) as applied if applied.name not in _FREE_FILTERS:
+                applied.node = _through("_weighed", value)
+            case nodes.Add() | nodes.Mul() | nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load"):
+                return _through("_weighed", node)
         return node
 
 
@@ -178,9 +228,14 @@ class Program:
             raise TemplateError(f"The template cannot be read: {error.message}") from None
         except (RecursionError, SyntaxError):
             raise TemplateError("The template nests too deep.") from None
+        except TemplateError:
+            raise
+        except ValueError:
+            raise TemplateError("The template cannot be read: a number in it is too long.") from None
 
     def run(self, scope: dict[str, Any]) -> Any:
         _loops_left.set(MOST_LOOPS)
+        _work_left.set(MOST_WORK)
         context = self._template.new_context(scope, shared=True)
         try:
             pieces, length = [], 0

@@ -16,6 +16,7 @@ NO_BRACES = "Write a condition with no braces, such as `status == 404`."
 PLACEHOLDER = re.compile(r"(\{\{.*?\}\})", re.DOTALL)
 
 _SINGLE_BRACES = re.compile(r"(?<!\{)\{ *(event(?:\.\w+)+) *\}(?!\})")
+_LAST_URLENCODE = re.compile(r"\| *urlencode *\}\}$")
 _program = lru_cache(maxsize=50_000)(Program)
 
 
@@ -64,7 +65,8 @@ def render_url(template: str, scope: Scope) -> str:
     """
     url = ""
     for piece in PLACEHOLDER.split(template):
-        text = render_text(piece, scope)
+        # What is inserted is encoded here, so a habitual `| urlencode` would do it twice.
+        text = render_text(_LAST_URLENCODE.sub(" }}", piece) if url else piece, scope)
         if not url or not is_template(piece):
             url += text
         elif "?" in url or "#" in url or url.count("/") < 3:
