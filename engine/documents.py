@@ -1,6 +1,7 @@
 """JSON from outside: every digit kept, and nesting bounded."""
 
 from codecs import BOM_UTF8
+from math import isinf
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -26,18 +27,27 @@ def dump(document: Any, indent: int | None = None) -> bytes:
 
 
 def check_depth(document: Any, what: str) -> None:
-    """Refuse nesting that could be stored, once wrapped in a request or a result, but not read again."""
+    """Refuse nesting that could be stored, once wrapped in a request or a result, but not read again.
+
+    The same walk refuses a number such as 1e999, which would be stored as null.
+    """
     level: list[Any] = [[document]]
     for _ in range(DEEPEST + 1):
         level = [
             child
             for parent in level
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if type(child) is dict or type(child) is list
+            if (kind := type(child)) is dict or kind is list or (kind is float and _refuse_infinity(child, what))
         ]
         if not level:
             return
     raise _too_deep(what)
+
+
+def _refuse_infinity(number: float, what: str) -> bool:
+    if isinf(number):
+        raise Invalid(f"{what} holds a number beyond 1e308. Send it as text.")
+    return False
 
 
 def _too_deep(what: str) -> Invalid:

@@ -13,7 +13,7 @@ from wakeful.engine.routing import templates
 
 _NAME = re.compile(r"[a-z0-9]+([-_][a-z0-9]+)*")
 _PERMISSION = re.compile(r"(\*|[a-z*]+/[a-z_*]+)(:[^\s?]+)?")
-_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,6})?) ?(ms|s|m|h|d)")
+_DURATION = re.compile(r"(\d{1,12}(?:\.\d{1,6})?) ?(ms|s|m|h|d)")
 _UNITS = {
     "d": timedelta(days=1),
     "h": timedelta(hours=1),
@@ -42,7 +42,8 @@ def _duration(value: object) -> timedelta:
         return value
     if not (found := _DURATION.fullmatch(str(value).strip().lower())):
         raise ValueError(f'"{value}" is not a duration. Write a number and a unit: 500ms, 30s, 15m, 2h or 7d.')
-    if not timedelta(0) < (length := float(found[1]) * _UNITS[found[2]]) <= _LONGEST_DURATION:
+    count, unit = float(found[1]), _UNITS[found[2]]
+    if count > _LONGEST_DURATION / unit or not (length := count * unit):
         raise ValueError(f"A duration is more than zero and at most {spell(_LONGEST_DURATION)}.")
     return length
 
@@ -50,7 +51,7 @@ def _duration(value: object) -> timedelta:
 def spell(length: timedelta) -> str:
     """A duration as it is written, in the largest unit that fits."""
     unit = next((unit for unit, size in _UNITS.items() if not length % size), "ms")
-    return f"{length / _UNITS[unit]:.12g}{unit}"
+    return f"{length / _UNITS[unit]:.15g}{unit}"
 
 
 def _time(moment: datetime) -> datetime:
