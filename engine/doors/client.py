@@ -16,6 +16,9 @@ class CallFailed(Exception):
 
 class Client:
     def __init__(self, home: Path | None, url: str | None, token: str | None) -> None:
+        if url and not (token or home):
+            # The default home's token is for its own server, and this may be anyone's.
+            raise CallFailed("--url needs that server's --token, or its --home.")
         files = Home(home or DEFAULT_HOME)
         try:
             self._url = (url or files.server_url.read_text()).strip().rstrip("/")
@@ -40,8 +43,8 @@ class Client:
         try:
             with opener.open(Request(f"{self._url}/api/{quote(path)}", body, headers)) as response:
                 status, answer = response.status, json.load(response)
-        except (OSError, HTTPException, ValueError):
+            if status != 200:
+                raise CallFailed(f"{status} {answer['error']['code']}: {answer['error']['message']}")
+        except (OSError, HTTPException, ValueError, LookupError, TypeError):
             raise CallFailed(f"No Wakeful server answers at {self._url}. Start it with `wakeful serve`.") from None
-        if status != 200:
-            raise CallFailed(f"{status} {answer['error']['code']}: {answer['error']['message']}")
         return answer

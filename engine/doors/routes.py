@@ -13,6 +13,8 @@ from wakeful.engine.doors.openapi import serve_openapi
 from wakeful.engine.doors.web import engine_of, json_response, only_post
 from wakeful.engine.refusals import Unavailable
 
+_NOT_POST = ["GET", "PUT", "PATCH", "DELETE", "OPTIONS"]
+
 
 def routes(console: ASGIApp) -> list[BaseRoute]:
     return [
@@ -22,7 +24,7 @@ def routes(console: ASGIApp) -> list[BaseRoute]:
         Route("/healthz", _healthz),
         Route("/signin", sign_in),
         Route("/export/activity.csv", export_activity),
-        *(Route(f"/{door}/{{rest:path}}", only_post) for door in ("hooks", "api")),
+        *(Route(f"/{door}/{{rest:path}}", only_post, methods=_NOT_POST) for door in ("hooks", "api")),
         # Last, so that hooks and the API pass through none of Streamlit's middleware.
         Mount("/", Gate(console)),
     ]
