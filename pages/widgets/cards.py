@@ -109,8 +109,7 @@ def _answers(card: Item, form: Form) -> None:
             hint = "Reason (optional)"
             reason = st.text_input(hint, placeholder=hint, label_visibility="collapsed", **form.widget("#reason"))
         else:
-            late = "Nothing more was done: it was already " if clicked else "It was "
-            literal.text(f"{late}{card['status']} by {card['decided_by']}. {card['reason'] or ''}")
+            literal.text(f"It was {card['status']} by {card['decided_by']}. {card['reason'] or ''}")
     if not is_open:
         return
     form.problems.show(form.problems.unreadable)

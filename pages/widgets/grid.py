@@ -8,7 +8,7 @@ import streamlit as st
 from wakeful.pages.widgets import layout, literal, session
 from wakeful.pages.widgets.session import Item
 
-_WIDTHS = {"Agent": 2.6, "Health": 2.7, "Wakes": 2.7, "Last activity": 1.9, "Next wake": 1.9, "Open items": 1.1}
+_WIDTHS = {"Agent": 2.5, "Health": 2.6, "Wakes": 2.9, "Last activity": 1.9, "Next wake": 1.9, "Open items": 1.1}
 _UNKNOWNS = {"no_activity": "None yet", "no_ledger": "No ledger", "not_derivable": "Not derivable"}
 _WAKES_SHOWN = 3
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 _CSS = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 76rem; padding-top: 3.5rem; }
-[data-testid="stPageLink"] a { margin-left: -.5rem; background: none; }
+[data-testid="stPageLink"] a { padding-inline: 0; background: none; }
 [data-testid="stPageLink"] p { font-size: 1rem; font-weight: 600;
   color: color-mix(in srgb, #0d9488 75%, currentColor); }
 [role="radio"][aria-checked="true"] p, [role="tab"][aria-selected="true"] p { font-weight: 600; }
