@@ -45,6 +45,10 @@ def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: 
     roster.put(name, new, saved.id)
     commit.after_rollback.append(lambda: roster.put(name, old, old_version))
     for gone in (old.subscribers.keys() if old else set()) - (new.subscribers.keys() if new else set()):
+        # What a pause was holding back must not be let loose by removing the subscriber.
+        if new and path_of(name, gone) in roster.paused:
+            held_back = [task for task in tasks.unfinished(commit, name) if task.subscriber == gone]
+            lifecycle.cancel(commit, held_back, "Its subscriber was removed while paused.", actor)
         _set_switch(commit, path_of(name, gone), paused=False)
     schedules.follow(commit, old, new)
 

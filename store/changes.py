@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from types import NoneType
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -16,6 +17,14 @@ _TYPES: dict[str, type[sa.types.TypeEngine[Any]]] = {
     kind.__name__: kind for kind in (Text, Json, Instant, sa.BigInteger, sa.Integer, sa.Boolean, sa.LargeBinary)
 }
 _FROM_JSON: dict[str, Callable[[str], Any]] = {"Instant": datetime.fromisoformat, "LargeBinary": bytes.fromhex}
+_PYTHON_TYPES = {
+    Text: str,
+    Instant: datetime,
+    sa.BigInteger: int,
+    sa.Integer: int,
+    sa.Boolean: bool,
+    sa.LargeBinary: bytes,
+}
 
 
 @dataclass
@@ -34,6 +43,11 @@ class Changes:
         for key, values in later.changed.items():
             (self.added if key in self.added else self.changed)[key] = values
         self.columns |= later.columns
+
+    def fit_their_columns(self) -> bool:
+        """Whether every value is surely one that its column takes."""
+        by_column = zip(*self.added.values(), *self.changed.values(), strict=True)
+        return all(map(_fits, self.shape.table.columns, by_column))
 
     def write(self, database: Database, connection: sa.Connection) -> None:
         table, names, primary = self.shape.table.name, self.shape.names, self.shape.primary
@@ -91,3 +105,11 @@ class Changes:
                 encode = column.type.process_bind_param
                 batch[column] = [None if value is None else encode(value, dialect) for value in by_column[position]]
         return database.select_batch(batch)
+
+
+def _fits(column: sa.Column[Any], values: Values) -> bool:
+    found, wanted = set(map(type, values)), _PYTHON_TYPES.get(type(column.type))
+    if (NoneType in found and not column.nullable) or (wanted and found - {wanted, NoneType}):
+        return False
+    limit = 2 ** (63 if isinstance(column.type, sa.BigInteger) else 31)
+    return wanted is not int or max(map(abs, filter(None, values)), default=0) < limit

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import sqlalchemy as sa
 
 from wakeful.store.reader import Reader
-from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial
+from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial, set_only_while
 
 EffectStatus = Literal["waiting", "ready", "sending", "sent", "failed", "unknown", "rejected", "cancelled"]
 SignoffKind = Literal["effect", "unknown"]
@@ -36,7 +36,9 @@ class Effect(Row, table=True):
 class Signoff(Row, table=True):
     __table_args__ = (
         one_of("status", get_args(SignoffStatus)),
-        sa.CheckConstraint("(status = 'open') = (decided_by IS NULL)", name="decided_says_who"),
+        set_only_while(
+            "decided_says_who", "decided_by", tuple(each for each in get_args(SignoffStatus) if each != "open")
+        ),
         postgres_index("signoff_open", "task", where="status = 'open'"),
     )
 
@@ -60,6 +62,10 @@ class Signoff(Row, table=True):
 
 def effects_of(reader: Reader, tasks: Sequence[int]) -> list[Effect]:
     return reader.rows(Effect, Effect.c.task.in_(tasks))
+
+
+def sending(reader: Reader) -> list[Effect]:
+    return reader.rows(Effect, Effect.c.status == "sending")
 
 
 def open_signoffs(reader: Reader, tasks: Sequence[int]) -> list[Signoff]:

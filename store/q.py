@@ -39,11 +39,6 @@ _GRAMMAR = "Compare a field with a value, as in status = 'ready'; in, like, is n
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
-def quote(text: str) -> str:
-    """Text as a value in a `q`."""
-    return "'" + text.replace("'", "''") + "'"
-
-
 def parse(q: str | None) -> list[exp.Expr]:
     """The terms of a `q`, all of which must hold."""
     if not q or q.isspace():

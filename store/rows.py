@@ -1,6 +1,6 @@
 """The base of every table, and the column types that behave alike on both databases."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from hashlib import blake2b
@@ -12,6 +12,8 @@ from pydantic_core import from_json, to_json
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 from sqlmodel.main import SQLModelMetaclass
+
+Rule = Callable[[Mapping[str, Any]], bool]
 
 _MAPPINGS = registry()
 
@@ -66,7 +68,18 @@ def serial() -> Any:
 
 
 def one_of(name: str, values: tuple[str, ...]) -> sa.CheckConstraint:
-    return sa.CheckConstraint(sa.column(name).in_(values), name=f"known_{name}")
+    return _check(f"known_{name}", sa.column(name).in_(values), lambda row: row[name] in values)
+
+
+def set_only_while(rule: str, name: str, statuses: tuple[str, ...]) -> sa.CheckConstraint:
+    """A column that has a value in these statuses, and in no other."""
+    condition = sa.column("status").in_(statuses) == sa.column(name).is_not(None)
+    return _check(rule, condition, lambda row: (row["status"] in statuses) == (row[name] is not None))
+
+
+def _check(name: str, condition: sa.ColumnElement[bool], holds: Rule) -> sa.CheckConstraint:
+    # A staged row meets the database only after its commit was answered, so the stage asks `holds` first.
+    return sa.CheckConstraint(condition, name=name, info={"holds": holds})
 
 
 def postgres_index(name: str, *columns: str, where: str | None = None) -> sa.Index:
@@ -126,6 +139,9 @@ class Shape:
         self.key = self.names.index(primary.name)
         """The primary key's position among a row's values."""
         self.serial = isinstance(primary.type, sa.BigInteger)
+        self.rules: list[Rule] = [
+            each.info["holds"] for each in table.constraints if isinstance(each, sa.CheckConstraint)
+        ]
         self.unique = (self.primary, *(each.name for each in table.columns if each.unique))
 
 

@@ -42,8 +42,8 @@ class Stage:
         return held.added.get(key) or held.changed.get(key)
 
     def record(self, connection: sa.Connection, changes: list[Changes]) -> int | None:
-        """Write changes to `staged`, if there is room. Once that has committed, pass the result to `hold`."""
-        if not self._database.stages_commits:
+        """Write changes to `staged`, if they fit. Once that has committed, pass the result to `hold`."""
+        if not self._database.stages_commits or not all(each.fit_their_columns() for each in changes):
             return None
         text = to_json([each.document() for each in changes], bytes_mode="hex", inf_nan_mode="null").decode()
         if self._characters + len(text) > _MOST_CHARACTERS:

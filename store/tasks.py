@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import sqlalchemy as sa
 
 from wakeful.store.reader import Reader
-from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial
+from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial, set_only_while
 
 TaskStatus = Literal["ready", "running", "blocked", "done", "failed", "cancelled"]
 UNFINISHED = ("ready", "running", "blocked")
@@ -16,10 +16,8 @@ UNFINISHED = ("ready", "running", "blocked")
 class Task(Row, table=True):
     __table_args__ = (
         one_of("status", get_args(TaskStatus)),
-        sa.CheckConstraint("(status = 'blocked') = (waiting_for IS NOT NULL)", name="blocked_says_why"),
-        sa.CheckConstraint(
-            "(status IN ('ready', 'running', 'blocked')) = (finished_at IS NULL)", name="finished_says_when"
-        ),
+        set_only_while("blocked_says_why", "waiting_for", ("blocked",)),
+        set_only_while("finished_says_when", "finished_at", ("done", "failed", "cancelled")),
         postgres_index("task_unfinished", "agent", where="finished_at IS NULL"),
         postgres_index("task_by_agent", "agent", "id"),
         postgres_index("task_by_event", "event"),

@@ -45,6 +45,8 @@ class Transaction(Reader):
         self._known: defaultdict[tuple[type[Row], str], dict[object, Row | None]] = defaultdict(dict)
         self._tracked: defaultdict[type[Row], list[tuple[Row, Values | None]]] = defaultdict(list)
         """Each row, with its values as last written."""
+        self._surely_valid = True
+        """False once a row might break a constraint. The database must then see it before anyone is answered."""
         self.after_commit: list[Callable[[], object]] = []
         self.after_rollback: list[Callable[[], object]] = []
 
@@ -83,8 +85,11 @@ class Transaction(Reader):
         return row
 
     def add(self, row: R) -> R:
-        model = type(row)
-        if shape_of(model).serial:
+        model, shape = type(row), shape_of(type(row))
+        for name in shape.unique[shape.serial :]:
+            if (value := row.__dict__[name]) is not None and self._known[model, name].get(value, row) is not None:
+                self._surely_valid = False
+        if shape.serial:
             row.__dict__["id"] = next(self._serials.get(model) or self._start_serial(model))
         self._tracked[model].append((row, None))
         self._remember(row, row)
@@ -107,7 +112,7 @@ class Transaction(Reader):
     def finish(self) -> None:
         """Make every change part of the database's transaction, staged if it can be."""
         changes, stage = self._take_changes(), self._stage
-        if changes and stage is not None and (size := stage.record(self._connection, changes)):
+        if changes and stage is not None and self._surely_valid and (size := stage.record(self._connection, changes)):
             self.after_commit.insert(0, lambda: stage.hold(changes, size))
         elif changes:
             self._write(changes)
@@ -131,7 +136,11 @@ class Transaction(Reader):
                 elif any(map(is_not, before, now)):
                     changes.changed[now[shape.key]] = now
                     changes.columns.update(at for at, value in enumerate(now) if value is not before[at])
+                else:
+                    continue
                 tracked[position] = (row, now)
+                for holds in shape.rules:
+                    self._surely_valid &= holds(row.__dict__)
             if changes:
                 taken.append(changes)
         return taken

@@ -105,7 +105,7 @@ class Writer(Generic[T]):
         transaction: T | None = None
         may_split = False
         try:
-            with self._database.engine.begin() as connection:
+            with self._database.writing() as connection:
                 transaction = self._begin(Link(self._database, connection, self._stage, self._serials))
                 may_split = len(batch) > 1
                 transaction.load(key for command in batch for key in command.needs)
@@ -128,9 +128,10 @@ class Writer(Generic[T]):
 
     def _fail(self, batch: list[_Command], error: Exception) -> None:
         if isinstance(error, sa.exc.DBAPIError) and not isinstance(error, sa.exc.IntegrityError):
-            self._fault = f"The database failed: {error.orig}"
+            error = StoreUnavailable(f"The database failed: {error.orig}")
+        if isinstance(error, StoreUnavailable):
+            self._fault = str(error)
             log.error("%s", self._fault)
-            error = StoreUnavailable(self._fault)
         _call_each(partial(command.answer, None, error) for command in batch)
 
 

@@ -1,7 +1,6 @@
 """An HTTP request, as an agent asks for it and a person approves it."""
 
 import re
-from datetime import timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
@@ -10,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.hosts import Method
-from wakeful.engine.declarations.values import Duration, Name
+from wakeful.engine.declarations.values import Duration, Name, lasting
 from wakeful.engine.routing.jinja import as_text
 from wakeful.engine.routing.templates import check_condition
 
@@ -71,7 +70,7 @@ class HttpRequest(Declared):
     """A key. Only one request with it ever goes to this host, from any task."""
     expect: Annotated[str, AfterValidator(_expect)] | None = Field(None, json_schema_extra={"format": "condition"})
     """A condition on `status`, `headers` and `body` that a good reply meets. Default: a 2xx status."""
-    timeout: Duration = timedelta(seconds=30)
+    timeout: Duration = lasting("30s")
     """How long to wait for the whole reply."""
 
     @model_validator(mode="after")

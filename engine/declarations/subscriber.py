@@ -1,13 +1,12 @@
 """A subscriber: when to wake, and what to do."""
 
-from datetime import timedelta
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.trigger import Trigger
-from wakeful.engine.declarations.values import Duration, Name, Templated
+from wakeful.engine.declarations.values import Duration, Name, Templated, lasting
 
 
 class Retry(Declared):
@@ -15,7 +14,7 @@ class Retry(Declared):
 
     attempts: int = Field(8, ge=1, le=100)
     """Tries in all, the first included."""
-    backoff: Duration = timedelta(seconds=2)
+    backoff: Duration = lasting("2s")
     """The first wait. Each later one is twice as long, up to an hour."""
 
 
@@ -39,5 +38,5 @@ class Subscriber(Declared):
     once: Annotated[str, Field(min_length=1), Templated] | None = None
     """A template for a key. The agent gets one task for each key, ever, whichever subscriber sees it."""
     retry: Retry = Retry()
-    timeout: Duration = timedelta(minutes=15)
+    timeout: Duration = lasting("15m")
     """The longest that one run may take. Waiting for a person does not count."""

@@ -54,6 +54,11 @@ def spell(length: timedelta) -> str:
     return f"{length / _UNITS[unit]:.15g}{unit}"
 
 
+def lasting(default: str) -> Any:
+    """A duration's default, as it is written: JSON Schema would otherwise spell it in ISO 8601."""
+    return Field(default, validate_default=True)
+
+
 def _time(moment: datetime) -> datetime:
     if not 1970 <= moment.year <= 9000:
         raise ValueError("A time must lie between the years 1970 and 9000.")

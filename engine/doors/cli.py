@@ -71,8 +71,10 @@ def serve(
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
-    # Bound first, so that a port in use stops the server before any agent wakes.
-    uvicorn.Server(config).run([config.bind_socket()])
+    # First, so that a port in use stops the server before any agent wakes, and an early webhook waits.
+    listener = config.bind_socket()
+    listener.listen(config.backlog)
+    uvicorn.Server(config).run([listener])
 
 
 @commands.command

@@ -23,6 +23,7 @@ async def serving(host: str, port: int) -> AsyncIterator[Engine]:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     # A hook's URL may hold its token, and Streamlit turns this log back on.
     logging.getLogger("uvicorn.access").disabled = True
+    os.umask(0o077)  # The store is private, even in a home that others can enter.
     running = ExitStack()
     try:
         engine = running.enter_context(Engine(read_settings().model_copy(update={"host": host, "port": port})))

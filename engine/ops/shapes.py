@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Name
-from wakeful.engine.refusals import no_such
+from wakeful.engine.refusals import NotFound, no_such
 from wakeful.store import paging
 from wakeful.store.reader import R, Reader
 from wakeful.store.rows import Row
@@ -20,11 +20,13 @@ Id = Annotated[str, _AS_TEXT]
 
 
 def _row_number(given: object) -> int:
-    # Text that is no id names no row: that is a 404, not a malformed request.
     if not isinstance(given, str | int):
         raise ValueError("An id is a string, as a list gives it.")
     text = str(given)
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else 0
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        # Text that is no id names no row: that is a 404, not a malformed request.
+        raise NotFound(f'Nothing has the id "{text[:100]}". An id is a number, as a list gives it.')
+    return int(text)
 
 
 class Nothing(Declared):

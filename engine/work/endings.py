@@ -50,6 +50,9 @@ def recover(commit: Commit) -> None:
         by_task[effect.task].append(effect)
     for task in left:
         _after_interruption(commit, task, by_task[task.id])
+    # Those whose task was cancelled while they were on their way.
+    for effect in effects.sending(commit):
+        effect.status = "unknown"
 
 
 def backoff(retry: Retry, failures: int) -> timedelta:

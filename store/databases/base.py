@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -31,6 +32,10 @@ class Database(ABC):
     @abstractmethod
     def number(self, text: sa.ColumnElement[str], like: Decimal) -> sa.ColumnElement[Any]:
         """A JSON number's text as a number that compares exactly with `like`."""
+
+    def writing(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction for the one writer."""
+        return self.engine.begin()
 
     def close(self) -> None:
         self.engine.dispose()

@@ -1,15 +1,17 @@
 """PostgreSQL, through psycopg: the `postgres` extra."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
 
 from wakeful.store.databases.base import Batch, Database, JsonKind
-from wakeful.store.errors import CannotOpen
+from wakeful.store.errors import CannotOpen, StoreUnavailable
 
 _SERVER_LOCK = int.from_bytes(b"wakeful")
+_IN_USE = "Another Wakeful server is using this database. Stop it, or name another."
 
 
 class Postgres(Database):
@@ -27,11 +29,21 @@ class Postgres(Database):
             raise CannotOpen("PostgreSQL needs its driver: install Wakeful with the `postgres` extra.") from None
         except (ValueError, sa.exc.ArgumentError):
             raise CannotOpen("The database URL cannot be read. Write postgresql://USER@HOST:PORT/NAME.") from None
-        # The database is this process's for as long as this connection lives.
-        self._holder = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        if not self._holder.scalar(sa.select(sa.func.pg_try_advisory_lock(_SERVER_LOCK))):
+        self._writer = self.engine.connect()
+        if not self._lock():
             self.close()
-            raise CannotOpen("Another Wakeful server is using this database. Stop it, or name another.")
+            raise CannotOpen(_IN_USE)
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        try:
+            locked = self._lock()
+        except sa.exc.DBAPIError:
+            locked = self._lock()  # The connection was found dead, and this makes a new one.
+        if not locked:
+            raise StoreUnavailable(_IN_USE)
+        with self._writer.begin():
+            yield self._writer
 
     def select_batch(self, batch: Batch) -> tuple[str, tuple[Any, ...]]:
         arrays = ", ".join(f"%b::{column.type.compile(self.engine.dialect)}[]" for column in batch)
@@ -48,8 +60,13 @@ class Postgres(Database):
         return sa.cast(text, sa.Numeric())
 
     def close(self) -> None:
-        self._holder.close()
+        self._writer.close()
         super().close()
+
+    def _lock(self) -> bool:
+        """The lock lives on the connection that writes, so losing it and writing on cannot both happen."""
+        with self._writer.begin():
+            return bool(self._writer.scalar(sa.select(sa.func.pg_try_advisory_lock(_SERVER_LOCK))))
 
 
 def _at(document: sa.ColumnElement[Any], path: Sequence[str]) -> sa.ColumnElement[Any]:

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from support.journey import chromium, listening
+from support.journey import chromium
 from support.servers import Process
 
 
@@ -32,7 +32,7 @@ def tab(browser):
 def running(browser, tmp_path_factory):
     server = Process(tmp_path_factory.mktemp("console") / "home")
     try:
-        yield listening(server.start())
+        yield server.start()
     finally:
         server.kill()
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.agents import agent, publish, rule, send
-from support.journey import choose, click, download_csv, field, fill, go, listening, settle
+from support.journey import choose, click, download_csv, field, fill, go, settle
 from support.outside import Answer
 from support.waiting import eventually
 
@@ -222,7 +222,7 @@ def test_a_key_is_shown_once_and_signing_out_shuts_every_page(server, visit):
 
 @pytest.mark.one_database
 def test_every_page_says_so_when_the_engine_dies(tab, process):
-    server, page = listening(process.start(fault="run.started", action="exit")), tab()
+    server, page = process.start(fault="run.started", action="exit"), tab()
     server.op("agent/put", **agent(publish()))
     page.goto(server.sign_in_link)
     expect(page.get_by_role("link", name="scout")).to_be_visible()

@@ -4,8 +4,8 @@ import pytest
 
 from support.agents import agent, publish, rule, send
 from wakeful.engine.ops.registry import ops
+from wakeful.pages.widgets.session import quoted
 from wakeful.store import paging
-from wakeful.store.q import quote
 
 INJECTION = "x'; DROP TABLE event; -- %s :a ? $1 \\"
 DATA = {
@@ -57,8 +57,8 @@ FOUND = {
     "data.nul is not null": "c",
     "data.n = 1 or topic = 'app.d'": "ad",
     "data.n > 0 and topic != 'app.a'": "b",
-    f"data.s = {quote(INJECTION)}": "c",
-    f"topic = {quote(INJECTION)}": "",
+    f"data.s = {quoted(INJECTION)}": "c",
+    f"topic = {quoted(INJECTION)}": "",
     f"data.n in ({'7,' * 900}1)": "a",
 }
 REFUSED = {
@@ -146,7 +146,7 @@ def terms_true_of(path, value):
     elif value is None:
         yield f"{path} is null"
     else:
-        yield f"{path} = {quote(value) if isinstance(value, str) else value}"
+        yield f"{path} = {quoted(value) if isinstance(value, str) else value}"
 
 
 def pages(wakeful, op, **arguments):

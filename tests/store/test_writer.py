@@ -27,7 +27,7 @@ def read(store, model):
 
 
 def add(key, holder=0):
-    return lambda transaction: transaction.add(Once(key=key, holder=holder))
+    return lambda transaction: transaction.get(Once, key) or transaction.add(Once(key=key, holder=holder))
 
 
 def event(**columns):
@@ -83,6 +83,27 @@ def test_a_bad_command_fails_alone_and_leaves_nothing(store):
     assert [row.key for row in read(store, Once)] == ["a", "b", "c"]
     assert read(store, Task) == []
     assert store.writer.fault is None
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        lambda transaction: transaction.add(task(status="blocked")),
+        lambda transaction: transaction.add(task(status="asleep")),
+        lambda transaction: transaction.add(task(run=2**31)),
+        lambda transaction: transaction.add(event(topic=None)),
+        lambda transaction: transaction.add(event(task="seven")),
+        lambda transaction: transaction.add(event(key="taken")),
+        lambda transaction: (transaction.get(Event, "taken", by="key"), transaction.add(event(key="taken"))),
+        lambda transaction: setattr(transaction.need(Task, 1), "status", "done"),
+    ],
+)
+def test_a_row_that_the_database_would_refuse_is_never_answered_as_committed(store, bad):
+    write(store, lambda transaction: (transaction.add(task()), transaction.add(event(key="taken"))))
+    with one_batch(store) as submit:
+        answers = [submit(bad), submit(lambda transaction: transaction.add(event()))]
+    assert [each.exception() is None for each in answers] == [False, True]
+    assert ([row.status for row in read(store, Task)], len(read(store, Event))) == (["ready"], 2)
 
 
 def test_commands_on_one_key_keep_their_order_and_run_once_when_their_batch_is_split(store):

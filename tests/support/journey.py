@@ -4,10 +4,9 @@ import csv
 import io
 import json
 import shutil
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -27,16 +26,6 @@ def chromium():
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=_OFFLINE) as browser:
         yield browser
-
-
-def listening(server):
-    def answers():
-        with suppress(httpx.ConnectError):
-            return server.http.get("/healthz")
-        return None
-
-    eventually(answers, "the server to listen")
-    return server
 
 
 def settle(page):
@@ -78,7 +67,6 @@ def download_csv(page):
 def journey(page, server, outside, payload):
     """From a new server's sign-in link to the CSV. `payload` is GitHub's `issues.opened`, as bytes."""
     issue = json.loads(payload)["issue"]
-    listening(server)
     page.goto(server.sign_in_link)
     expect(page.get_by_text("No agents yet")).to_be_visible()
 

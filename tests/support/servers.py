@@ -3,7 +3,6 @@
 import hmac
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -159,13 +158,7 @@ class Process(Driver):
         armed = [str(Path(__file__).with_name("armed.py")), fault, action] if fault else ["-m", "wakeful"]
         serve = ["serve", "--home", str(self.home), "--port", str(self.port), *self.flags]
         self.launch([sys.executable, *armed, *serve])
-        # The link is printed a moment before the server listens.
-        eventually(lambda: self.listens() or self.process.poll() is not None, "the server to listen")
         return self
-
-    def listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def launch(self, command, cwd=None, **environment):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("WAKEFUL_")}

@@ -122,3 +122,18 @@ def test_task_keeps_the_reaction_it_started_with_and_an_unstarted_one_takes_the_
     tasks_become(wakeful, "done", "done")
     assert [(request.path, request.json) for request in outside.received] == [("/old", {"number": 1})] * 2
     assert len(wakeful.all("event", "topic = 'app.done'")) == 1
+
+
+@pytest.mark.one_database
+def test_removing_a_paused_subscriber_does_not_let_its_tasks_loose(wakeful, outside):
+    outside.answers.append(Answer(429))
+    wakeful.op("agent/put", **sender(outside, permissions=["http/send"]))
+    wakeful.publish(number=1)
+    eventually(lambda: wakeful.all("task", "waiting_for = 'retry'"))
+    wakeful.op("agent/pause", name="scout", subscriber="watch")
+
+    wakeful.op("agent/put", **sender(outside, permissions=["http/send"]) | {"subscribers": []})
+    wakeful.advance(minutes=1)
+
+    assert [task["status"] for task in wakeful.settled_tasks()] == ["cancelled"]
+    assert len(outside.received) == 1

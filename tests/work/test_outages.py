@@ -87,3 +87,14 @@ def test_reply_saved_by_a_commit_that_seemed_to_fail_is_saved_once(wakeful, outs
     (task,) = tasks_become(wakeful, "done")
     assert task["result"]["status"] == 200
     assert len(wakeful.op("task/get", id=task["id"])["steps"]) == len(outside.received) == 1
+
+
+def test_server_that_lost_its_database_to_another_writes_nothing(wakeful, tmp_path):
+    with database_down(wakeful):
+        pass
+    rival = InProcess(tmp_path / "rival", wakeful.settings["database_url"]).start()
+    try:
+        assert "Another Wakeful server" in wakeful.refused(503, "event/publish", topic="app.ping")
+        assert wakeful.http.get("/healthz").status_code == 503
+    finally:
+        rival.stop()

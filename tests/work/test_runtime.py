@@ -6,6 +6,7 @@ import pytest
 
 from support.agents import agent, publish, sender
 from support.outside import Answer, Turnstile
+from support.ports import listens
 from support.servers import InProcess
 from support.waiting import eventually, tasks_become
 from wakeful.engine import faults, runtime
@@ -20,7 +21,7 @@ def test_sigterm_lets_running_work_finish(process, outside):
     eventually(lambda: outside.received)
 
     process.process.terminate()
-    eventually(lambda: not process.listens(), "the server to stop listening")
+    eventually(lambda: not listens(process.port), "the server to stop listening")
     turnstile.let_through()
 
     # Service managers take an end by the very signal that they sent for a clean one.

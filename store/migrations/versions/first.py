@@ -110,7 +110,10 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("decided_at", sa.DateTime),
         sa.Column("decided_by", sa.String),
-        sa.CheckConstraint("(status = 'open') = (decided_by IS NULL)", name="decided_says_who"),
+        sa.CheckConstraint(
+            "(status IN ('approved', 'rejected', 'settled', 'cancelled')) = (decided_by IS NOT NULL)",
+            name="decided_says_who",
+        ),
         sa.CheckConstraint("status IN ('open', 'approved', 'rejected', 'settled', 'cancelled')", name="known_status"),
     )
     op.create_table(
@@ -152,9 +155,9 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("active_at", sa.DateTime),
         sa.Column("finished_at", sa.DateTime),
-        sa.CheckConstraint("(status = 'blocked') = (waiting_for IS NOT NULL)", name="blocked_says_why"),
+        sa.CheckConstraint("(status IN ('blocked')) = (waiting_for IS NOT NULL)", name="blocked_says_why"),
         sa.CheckConstraint(
-            "(status IN ('ready', 'running', 'blocked')) = (finished_at IS NULL)", name="finished_says_when"
+            "(status IN ('done', 'failed', 'cancelled')) = (finished_at IS NOT NULL)", name="finished_says_when"
         ),
         sa.CheckConstraint(
             "status IN ('ready', 'running', 'blocked', 'done', 'failed', 'cancelled')", name="known_status"
