@@ -1,13 +1,12 @@
 """A subscriber: when to wake, and what to do."""
 
-from datetime import timedelta
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.trigger import Cron, Trigger
-from wakeful.engine.declarations.values import Duration, Name, Templated, Zone
+from wakeful.engine.declarations.values import Duration, Name, Templated, Zone, lasting
 from wakeful.engine.routing.templates import names_in
 
 LARGEST_BATCH = 10_000
@@ -18,7 +17,7 @@ class Retry(Declared):
 
     attempts: int = Field(8, ge=1, le=100)
     """Tries in all, the first included."""
-    backoff: Duration = timedelta(seconds=2)
+    backoff: Duration = lasting("2s")
     """The first wait. Each later one is twice as long, up to an hour."""
 
 
@@ -63,7 +62,7 @@ class Subscriber(Declared):
     once: Annotated[str, Field(min_length=1), Templated] | None = None
     """A template for a key. The agent gets one task for each key, ever, whichever subscriber sees it."""
     retry: Retry = Retry()
-    timeout: Duration = timedelta(minutes=15)
+    timeout: Duration = lasting("15m")
     """The longest that one run may take. Waiting for a person does not count."""
 
     @property

@@ -1,15 +1,17 @@
 """PostgreSQL, through psycopg: the `postgres` extra."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
 
 from wakeful.store.databases.base import Batch, Database, JsonKind
-from wakeful.store.errors import CannotOpen
+from wakeful.store.errors import CannotOpen, StoreUnavailable
 
 _SERVER_LOCK = int.from_bytes(b"wakeful")
+_IN_USE = "Another Wakeful server is using this database. Stop it, or name another."
 
 
 class Postgres(Database):
@@ -18,17 +20,30 @@ class Postgres(Database):
             self.engine = sa.create_engine(
                 sa.make_url(url).set(drivername="postgresql+psycopg"),
                 connect_args={"connect_timeout": 10},
+                isolation_level="REPEATABLE READ",  # A reader sees one snapshot, as on DuckDB.
                 max_overflow=20,
                 pool_pre_ping=True,
                 hide_parameters=True,
             )
         except ImportError:
             raise CannotOpen("PostgreSQL needs its driver: install Wakeful with the `postgres` extra.") from None
-        # The database is this process's for as long as this connection lives.
-        self._holder = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        if not self._holder.scalar(sa.select(sa.func.pg_try_advisory_lock(_SERVER_LOCK))):
+        except (ValueError, sa.exc.ArgumentError):
+            raise CannotOpen("The database URL cannot be read. Write postgresql://USER@HOST:PORT/NAME.") from None
+        self._writer = self.engine.connect()
+        if not self._lock():
             self.close()
-            raise CannotOpen("Another Wakeful server is using this database. Stop it, or name another.")
+            raise CannotOpen(_IN_USE)
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        try:
+            locked = self._lock()
+        except sa.exc.DBAPIError:
+            locked = self._lock()  # The connection was found dead, and this makes a new one.
+        if not locked:
+            raise StoreUnavailable(_IN_USE)
+        with self._writer.begin():
+            yield self._writer
 
     def select_batch(self, batch: Batch) -> tuple[str, tuple[Any, ...]]:
         arrays = ", ".join(f"%b::{column.type.compile(self.engine.dialect)}[]" for column in batch)
@@ -45,8 +60,13 @@ class Postgres(Database):
         return sa.cast(text, sa.Numeric())
 
     def close(self) -> None:
-        self._holder.close()
+        self._writer.close()
         super().close()
+
+    def _lock(self) -> bool:
+        """The lock lives on the connection that writes, so losing it and writing on cannot both happen."""
+        with self._writer.begin():
+            return bool(self._writer.scalar(sa.select(sa.func.pg_try_advisory_lock(_SERVER_LOCK))))
 
 
 def _at(document: sa.ColumnElement[Any], path: Sequence[str]) -> sa.ColumnElement[Any]:

@@ -157,7 +157,8 @@ class Process(Driver):
         """At the named fault point, `kill` is a kill -9, and `exit` ends the thread that reaches it."""
         armed = [str(Path(__file__).with_name("armed.py")), fault, action] if fault else ["-m", "wakeful"]
         serve = ["serve", "--home", str(self.home), "--port", str(self.port), *self.flags]
-        return self.launch([sys.executable, *armed, *serve])
+        self.launch([sys.executable, *armed, *serve])
+        return self
 
     def launch(self, command, cwd=None, **environment):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("WAKEFUL_")}
