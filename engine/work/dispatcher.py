@@ -35,6 +35,7 @@ class Dispatcher:
         self._busy: set[str] = set()
         self._timers: list[tuple[datetime, int]] = []
         self._alarm: datetime | None = None
+        self._never_spawned: set[int] = set()
 
     def dispatch(self, commit: Commit) -> bool:
         """Start what can start. True if that changed anything."""
@@ -65,6 +66,7 @@ class Dispatcher:
                 self._running[task.agent].discard(task.id)
         work = [partial(runner.carry_out, run) for run in prepare(commit, starting)]
         commit.after_commit.append(lambda: self._engine.spawn(work))
+        commit.after_rollback.append(lambda: self._never_spawned.update(task.id for task in starting))
 
     def _tell_of_idle_agents(self, commit: Commit, ended: list[Task]) -> None:
         for agent, last in {task.agent: task.id for task in ended}.items():
@@ -82,6 +84,7 @@ class Dispatcher:
         news: list[Task] | list[Pending] = commit.waiting
         commit.waiting, commit.ended = [], []
         if self._stale:
+            self._take_back(commit)
             news = tasks.pending(commit)
             self._ready.clear()
             self._running.clear()
@@ -95,6 +98,15 @@ class Dispatcher:
                 self._running[each.agent].add(each.id)
             elif each.wake_at:
                 heappush(self._timers, (each.wake_at, each.id))
+
+    def _take_back(self, commit: Commit) -> None:
+        """A commit that seemed to fail may have happened, and left tasks running with no run to end them."""
+        commit.load(Key(Task, task) for task in self._never_spawned)
+        for task in (commit.get(Task, each) for each in self._never_spawned):
+            if task and task.status == "running":
+                lifecycle.make_ready(commit, task)
+        commit.waiting = []  # `pending` lists them.
+        commit.after_commit.append(self._never_spawned.clear)
 
     def _wake_due(self, commit: Commit) -> None:
         due = []
