@@ -1,14 +1,58 @@
-"""Ingresses: the addresses that webhooks are sent to."""
+"""Ingresses, the addresses that webhooks are sent to, and what the log says has reached them."""
 
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
+from wakeful.store.events import Event
+from wakeful.store.q import Condition
+from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Row, Text, column
+
+_LINE = sa.select(
+    Event.c.id,
+    Event.c.time,
+    Event.c.topic,
+    Event.c.source,
+    Event.c.actor,
+    Event.c.detail,
+    Event.c.routing.is_(None).label("refused"),
+)
 
 
 class Ingress(Row, table=True):
     name: str = column(Text, primary_key=True)
     scheme: str = column(Text)
     sealed_secret: bytes | None = column(sa.LargeBinary)
+    sealed_retiring: bytes | None = column(sa.LargeBinary, default=None)
+    """Earlier secrets, each with the time until which it passes."""
     created_at: datetime = column(Instant)
+
+
+def source_of(name: str) -> str:
+    return f"ingress:{name}"
+
+
+def refusal_topic(name: str) -> str:
+    return f"ingress.{name}.refused"
+
+
+def recent(reader: Reader, name: str, limit: int) -> list[Any]:
+    """An ingress's latest deliveries and refusals, newest first. No body is read."""
+    # By topic, which has an index, and apart, so that each query can use it. A slash sorts just after a dot.
+    accepted = Event.c.topic.between(f"hook.{name}.", f"hook.{name}/")
+    lines = [*_newest(reader, accepted, limit), *_newest(reader, Event.c.topic == refusal_topic(name), limit)]
+    return sorted(lines, key=lambda line: -line.id)[:limit]
+
+
+def latest(reader: Reader) -> list[Any]:
+    """Each ingress's last delivery and last refusal, oldest first. Tests are left out."""
+    from_senders = Event.c.source.startswith(source_of("")), Event.c.actor == Event.c.source
+    last = sa.select(sa.func.max(Event.c.id)).where(*from_senders).group_by(Event.c.source, Event.c.routing.is_(None))
+    ids = [each for (each,) in reader.execute(last)]
+    return _newest(reader, Event.c.id.in_(ids), len(ids))[::-1]
+
+
+def _newest(reader: Reader, where: Condition, limit: int) -> list[Any]:
+    return list(reader.execute(_LINE.where(where).order_by(Event.c.id.desc()).limit(limit)))

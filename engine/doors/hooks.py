@@ -1,7 +1,7 @@
 """`POST /hooks/NAME`: a webhook. It is answered 202 only once it is stored."""
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 from wakeful.engine.doors.web import body_of, engine_of, json_response
 from wakeful.engine.refusals import Refusal
@@ -14,8 +14,11 @@ async def receive_hook(request: Request) -> Response:
     name, _, token = request.path_params["address"].partition("/")
     ingress = engine.service(Ingresses).named(name)
     try:
-        event = await ingress.accept(engine, Delivery(request.headers, await body_of(request), token))
+        delivery = Delivery(request.headers, await body_of(request), token, request.scope["query_string"])
+        events, reply = await ingress.accept(engine, delivery)
     except Refusal as refusal:
         await ingress.note_refusal(engine, refusal)
         raise
-    return json_response({"id": str(event.id)}, 202)
+    if reply is not None:
+        return PlainTextResponse(reply)
+    return json_response({"id": str(events[0].id) if events else None}, 202)

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from codecs import BOM_UTF8
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -21,6 +21,7 @@ class Delivery:
     body: bytes
     token: str = ""
     """What follows the ingress's name in the URL."""
+    query: bytes = b""
 
     @property
     def media_type(self) -> str:
@@ -45,6 +46,15 @@ class Delivery:
             return Body.of({"text": self.body.decode()})
         except UnicodeDecodeError:
             return Body.of({"base64": b64encode(self.body).decode()})
+
+    def read_payload(self) -> Body:
+        """The same, but a form that only wraps JSON in a field named `payload` gives that JSON."""
+        if self.is_form and isinstance(payload := self.form().get("payload"), str):
+            return json_body(payload.encode(), "The form's payload")
+        return self.read()
+
+    def with_headers(self, headers: Mapping[str, str]) -> "Delivery":
+        return replace(self, headers={**self.headers, **headers})
 
     def form(self) -> dict[str, Any]:
         try:

@@ -1,20 +1,24 @@
 """Webhooks as a source: verify, store, and only then answer."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+from pydantic import TypeAdapter
 
 from wakeful.engine import faults, journal
 from wakeful.engine.commit import Commit
-from wakeful.engine.refusals import Conflict, Refusal, Unauthenticated, no_such
-from wakeful.engine.routing.topics import as_token
+from wakeful.engine.refusals import Conflict, Invalid, Problem, Refusal, Unauthenticated, no_such
+from wakeful.engine.routing.topics import LONGEST, as_token
 from wakeful.engine.service import Offered, Service
 from wakeful.engine.sources.deliveries import Delivery
 from wakeful.engine.sources.schemes import SCHEMES
+from wakeful.engine.sources.schemes.base import Contents, Message, Scheme
 from wakeful.store.events import Event
-from wakeful.store.ingresses import Ingress
+from wakeful.store.ingresses import Ingress, latest, refusal_topic, source_of
 from wakeful.store.rows import digest
 from wakeful.store.transaction import Key
 
@@ -23,58 +27,132 @@ if TYPE_CHECKING:
 
 # Anyone can cause a refusal, so only so many are written down.
 _REFUSALS_A_MINUTE = 20
+# Each costs a forged delivery another pass over its body.
+_MOST_RETIRING = 3
+_RETIRING = TypeAdapter(dict[str, datetime])
+
+
+class Arrival(NamedTuple):
+    """An event that is ready to be stored."""
+
+    topic: str
+    body: journal.Body
+    key: str | None
 
 
 @dataclass
+class Traffic:
+    """How the sender's deliveries have fared. It is kept in memory, so that a delivery writes only its event."""
+
+    accepted_at: datetime | None = None
+    refused_at: datetime | None = None
+    refusal: str | None = None
+    refusing: bool = False
+    noted: list[datetime] = field(default_factory=list)
+
+    def accepted(self, now: datetime) -> None:
+        self.accepted_at, self.refusing = now, False
+
+    def refused(self, now: datetime, why: str) -> None:
+        self.refused_at, self.refusal, self.refusing = now, why, True
+
+    def may_note(self, now: datetime) -> bool:
+        self.noted = [each for each in self.noted if now - each < timedelta(minutes=1)]
+        if room := len(self.noted) < _REFUSALS_A_MINUTE:
+            self.noted.append(now)
+        return room
+
+
+@dataclass(frozen=True)
 class OpenIngress:
     saved: Ingress
     secret: str | None = field(repr=False)
-    recent_refusals: list[datetime] = field(default_factory=list)
+    retiring: dict[str, datetime] = field(default_factory=dict, repr=False)
+    traffic: Traffic = field(default_factory=Traffic)
 
-    async def accept(self, engine: "Engine", delivery: Delivery) -> Event:
-        name, scheme = self.saved.name, SCHEMES[self.saved.scheme]
-        if self.secret is None:
-            raise Unauthenticated(f'The ingress "{name}" has no secret yet, so nothing can be verified.')
-        scheme.verify(delivery, self.secret, engine.clock())
-        body = scheme.read(delivery)
-        kind = [as_token(word) for word in scheme.kind(delivery, body.data) if word and isinstance(word, str)]
-        delivery_id = scheme.delivery_id(delivery, body.data)
-        key = digest("hook", name, delivery_id) if delivery_id else None
-        topic, source = ".".join(["hook", name, *(kind or ["received"])]), f"ingress:{name}"
+    @property
+    def scheme(self) -> Scheme:
+        return SCHEMES[self.saved.scheme]
+
+    def still_passing(self, now: datetime) -> dict[str, datetime]:
+        return {secret: until for secret, until in self.retiring.items() if now < until}
+
+    async def accept(self, engine: "Engine", delivery: Delivery) -> tuple[list[Event], str | None]:
+        """The delivery's events, once they are stored, and the reply that its sender needs, if it needs one."""
+        messages, reply = self.open(delivery, now := engine.clock())
+        if not messages:
+            return [], reply
+        arrivals = [self.arrival(each) for each in messages]
         faults.reach("delivery.verified_but_not_stored")
-        store = partial(journal.publish, topic=topic, body=body, source=source, actor=source, key=key)
-        event = await (engine.write(store, Key(Event, key, "key")) if key else engine.write(store))
+        keys = [Key(Event, each.key, "key") for each in arrivals if each.key]
+        events = await engine.write(partial(self.store, arrivals), *keys)
+        self.traffic.accepted(now)
         faults.reach("delivery.stored_but_not_answered")
-        return event
+        return events, reply
+
+    def open(self, delivery: Delivery, now: datetime) -> Contents:
+        """What the delivery holds, if its sender has a secret that passes."""
+        if self.secret is None:
+            raise Unauthenticated(f'The ingress "{self.saved.name}" has no secret yet, so nothing can be verified.')
+        scheme = self.scheme
+        try:
+            scheme.verify(delivery, self.secret, now)
+        except Unauthenticated:
+            if not self._passes_with_a_retiring_secret(delivery, now):
+                raise
+        return scheme.unpack(delivery)
+
+    def arrival(self, message: Message) -> Arrival:
+        name = self.saved.name
+        kind = [as_token(word) for word in message.kind if word and isinstance(word, str)]
+        topic = ".".join(["hook", name, *(kind or ["received"])])
+        if len(topic) > LONGEST:
+            topic = topic[: LONGEST + 1].rpartition(".")[0]
+        key = digest("hook", name, message.id) if message.id and isinstance(message.id, str) else None
+        return Arrival(topic, message.body, key)
+
+    def store(self, arrivals: Sequence[Arrival], commit: Commit, actor: str | None = None) -> list[Event]:
+        source = source_of(self.saved.name)
+        return [
+            journal.publish(commit, topic, body, source=source, actor=actor or source, key=key)
+            for topic, body, key in arrivals
+        ]
 
     async def note_refusal(self, engine: "Engine", refusal: Refusal) -> None:
-        now, name = engine.clock(), self.saved.name
-        self.recent_refusals = [each for each in self.recent_refusals if now - each < timedelta(minutes=1)]
-        if len(self.recent_refusals) < _REFUSALS_A_MINUTE:
-            self.recent_refusals.append(now)
+        now, name, detail = engine.clock(), self.saved.name, f"Answered {refusal.status}. {refusal.message}"
+        self.traffic.refused(now, detail)
+        if self.traffic.may_note(now):
             body = journal.Body.of({"ingress": name, "status": refusal.status, "why": refusal.message})
-            source, detail = f"ingress:{name}", f"Answered {refusal.status}. {refusal.message}"
+            source = source_of(name)
             await engine.write(
                 lambda commit: journal.note(
-                    commit, f"ingress.{name}.refused", body, source=source, actor=source, title=name, detail=detail
+                    commit, refusal_topic(name), body, source=source, actor=source, title=name, detail=detail
                 )
             )
+
+    def _passes_with_a_retiring_secret(self, delivery: Delivery, now: datetime) -> bool:
+        for secret in self.still_passing(now):
+            with suppress(Unauthenticated):
+                self.scheme.verify(delivery, secret, now)
+                return True
+        return False
 
 
 class Ingresses(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self._vault = vault = self.engine.vault
-        self.by_name = {
-            saved.name: OpenIngress(
-                saved, vault.open(saved.sealed_secret, _label(saved.name)) if saved.sealed_secret else None
-            )
-            for saved in commit.rows(Ingress)
-        }
+        self.by_name = {saved.name: self._unseal(saved) for saved in commit.rows(Ingress)}
+        by_source = {source_of(name): each for name, each in self.by_name.items()}
+        for line in latest(commit) if by_source else ():
+            if (ingress := by_source.get(line.source)) and line.time >= ingress.saved.created_at:
+                if line.refused:
+                    ingress.traffic.refused(line.time, line.detail)
+                else:
+                    ingress.traffic.accepted(line.time)
 
     def topics(self) -> Iterator[Offered]:
         for name, ingress in self.by_name.copy().items():
-            for kind, description in SCHEMES[ingress.saved.scheme].kinds.items():
+            for kind, description in ingress.scheme.kinds.items():
                 yield Offered(f"hook.{name}.{kind}", description)
 
     def named(self, name: str) -> OpenIngress:
@@ -85,15 +163,44 @@ class Ingresses(Service):
     def create(self, commit: Commit, name: str, scheme: str, secret: str | None) -> OpenIngress:
         if name in self.by_name:
             raise Conflict(f'There is already an ingress "{name}". Delete it first, or choose another name.')
-        sealed = self._vault.seal(secret, _label(name)) if secret else None
+        sealed = self._seal(name, scheme, secret) if secret else None
         saved = commit.add(Ingress(name=name, scheme=scheme, sealed_secret=sealed, created_at=commit.now))
         commit.keep(self.by_name, name, ingress := OpenIngress(saved, secret))
+        return ingress
+
+    def rotate(self, commit: Commit, name: str, secret: str, overlap: timedelta | None) -> OpenIngress:
+        """Every earlier secret that passes goes on passing for at most the overlap, so a mistyped one loses nothing."""
+        before = self.named(name)
+        sealed, end = self._seal(name, before.saved.scheme, secret), commit.now + (overlap or timedelta())
+        earlier = before.still_passing(commit.now) | ({before.secret: end} if before.secret else {})
+        retiring = {old: min(until, end) for old, until in earlier.items() if overlap and old != secret}
+        if len(retiring) > _MOST_RETIRING:
+            raise Conflict(
+                f"{_MOST_RETIRING} earlier secrets still pass. Wait for one to end, or rotate with no overlap."
+            )
+        saved = commit.need(Ingress, name)
+        saved.sealed_secret = sealed
+        saved.sealed_retiring = self.engine.vault.seal(
+            _RETIRING.dump_json(retiring).decode(), _label(name, "/retiring")
+        )
+        commit.keep(self.by_name, name, ingress := replace(before, saved=saved, secret=secret, retiring=retiring))
         return ingress
 
     def delete(self, commit: Commit, name: str) -> None:
         commit.delete(commit.need(Ingress, self.named(name).saved.name))
         commit.keep(self.by_name, name, None)
 
+    def _seal(self, name: str, scheme: str, secret: str) -> bytes:
+        if why := SCHEMES[scheme].unfit(secret):
+            raise Invalid.of(Problem("secret", why))
+        return self.engine.vault.seal(secret, _label(name))
 
-def _label(name: str) -> str:
-    return f"ingress/{name}"
+    def _unseal(self, saved: Ingress) -> OpenIngress:
+        vault, name = self.engine.vault, saved.name
+        secret = vault.open(saved.sealed_secret, _label(name)) if saved.sealed_secret else None
+        retiring = vault.open(saved.sealed_retiring, _label(name, "/retiring")) if saved.sealed_retiring else "{}"
+        return OpenIngress(saved, secret, _RETIRING.validate_json(retiring))
+
+
+def _label(name: str, part: str = "") -> str:
+    return f"ingress/{name}{part}"

@@ -1,4 +1,4 @@
-"""Ingresses: making one, what to give its sender, and what has reached it."""
+"""Ingresses: making one, what to give its sender, what has reached it, its secret, and a test."""
 
 from secrets import token_urlsafe
 from urllib.parse import urlsplit
@@ -6,22 +6,39 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from wakeful.engine.outside.hosts import is_private
+from wakeful.engine.refusals import Refusal
 from wakeful.engine.sources.schemes import SCHEMES
 from wakeful.pages.widgets import layout, literal, live, making, session
-from wakeful.pages.widgets.form import select
+from wakeful.pages.widgets.form import Form, as_json, select
 from wakeful.pages.widgets.senders import sender_of
 from wakeful.pages.widgets.session import Item
 
-_CREATE = "ingress/create"
+_CREATE, _ROTATE, _TEST = "ingress/create", "ingress/rotate", "ingress/test"
 _RECENT = 8
+_OVERLAPS = {"1h": "An hour", "1d": "A day", "7d": "A week", "": "No longer"}
+_CADDYFILE = """\
+{
+  admin off
+}
+http://:8502 {
+  bind 127.0.0.1
+  handle /hooks/* {
+    reverse_proxy %s
+  }
+  respond 404
+}"""
 
 
 def draw() -> None:
     listed, new = st.columns([3, 2], gap="large")
-    with new, st.container(border=True):
-        _create()
+    ingresses = session.items("ingress/list", limit=1000)
+    live.watch(lambda: [each["state"] for each in session.items("ingress/list", limit=1000)])
+    with new:
+        with st.container(border=True):
+            _create()
+        if ingresses and is_private((address := urlsplit(ingresses[0]["url"])).hostname or ""):
+            _unreachable(address.netloc)
     with listed:
-        ingresses = session.items("ingress/list", limit=1000)
         for ingress in ingresses:
             with st.container(border=True, key=f"ingress-{ingress['name']}"):
                 _ingress(ingress)
@@ -37,54 +54,123 @@ def _create() -> None:
         "Sender", SCHEMES, "github", format_func=lambda each: sender_of(each).title, **form.widget("scheme")
     )
     form.document["scheme"] = scheme
-    if not SCHEMES[scheme].secret_in_url:
-        suggested = st.session_state.setdefault(f"{form.key}#suggested", token_urlsafe(24))
-        with form.field("secret"):
-            about = "Made up for you. If the sender has one already, paste that instead."
-            form.document["secret"] = st.text_input(
-                "Signing secret", suggested, type="password", help=about, **form.widget("secret")
-            )
+    _secret_field(form, scheme, "Signing secret", "Leave it empty if the sender gives it only after the URL.")
     making.submit(form, _CREATE, "Create ingress", "secret")
 
 
+def _secret_field(form: Form, scheme: str, label: str, if_the_senders: str | None = None) -> None:
+    if SCHEMES[scheme].secret_in_url:
+        return
+    if sender_of(scheme).makes_the_secret:
+        form.text("secret", label, type="password", autocomplete="off", help=if_the_senders)
+        return
+    suggested = st.session_state.setdefault(f"{form.key}#suggested", token_urlsafe(24))
+    with form.field("secret"):
+        about = "Made up for you. If the sender has one already, paste that instead."
+        typed = st.text_input(label, suggested, type="password", help=about, **form.widget("#made-up"))
+        form.document["secret"] = typed or None
+
+
+def _unreachable(address: str) -> None:
+    literal.alert("Senders on the internet cannot reach this server's address.", "warning")
+    with st.expander("Open a tunnel to the hooks alone"):
+        st.markdown("A tunnel straight to this server would expose its API too. Save this as `Caddyfile`:")
+        literal.code(_CADDYFILE % address)
+        st.markdown("Run Caddy beside it, and a tunnel to Caddy:")
+        literal.code("caddy run &\ncloudflared tunnel --url http://127.0.0.1:8502")
+        st.markdown("Give the sender the tunnel's address, followed by the part of the URL from `/hooks/` on.")
+
+
 def _ingress(ingress: Item) -> None:
-    name, sender, made = ingress["name"], sender_of(ingress["scheme"]), making.just_made(_CREATE)
+    name, sender = ingress["name"], sender_of(ingress["scheme"])
     with st.container(horizontal=True, vertical_alignment="center"):
         literal.text(name, strong=True, quiet=f"{sender.title}. Its topics start with hook.{name}")
+        layout.status(ingress["state"])
         if layout.confirmed("Delete", f"ingress {name}", "Its URL stops answering. Its events stay."):
+            session.visit().pop(f"{_ROTATE} {name}", None)
             making.delete("ingress/delete", name, _CREATE)
-    if made and made["name"] == name:
-        _setup(made)
+    literal.text(ingress["why"], quiet=_history(ingress))
+    made = making.just_made(_CREATE)
+    if rotated := session.visit().get(f"{_ROTATE} {name}"):
+        _setup(rotated, "Saved.")
+    elif made and made["name"] == name:
+        _setup(made, "Created.")
+        session.link("edit", "Next: make an agent that it wakes", ":material/arrow_forward:")
     else:
         literal.code(ingress["url"])
-    if is_private(urlsplit(ingress["url"]).hostname or ""):
-        literal.quiet(
-            "A sender on the internet cannot reach this address. Put a tunnel or proxy before it,"
-            " and start the server with --public-url."
-        )
-    recent = st.expander("Recent deliveries", key=f"deliveries-{name}", on_change="rerun")
-    if recent.open:
-        with recent:
-            _deliveries(name)
+    if not ingress["has_secret"]:
+        _rotate(ingress)
+    more = {"Send a test": _test, "Rotate the secret": _rotate} if ingress["has_secret"] else {}
+    for title, draw_part in {"Recent deliveries": _deliveries, **more}.items():
+        part = st.expander(title, key=f"{title}-{name}", on_change="rerun")
+        if part.open:
+            with part:
+                draw_part(ingress)
 
 
-def _setup(made: Item) -> None:
-    secret = made.get("secret")
-    literal.alert(f"Created. Copy the {'secret' if secret else 'URL'} now: it is shown only this once.", "success")
-    st.markdown(sender_of(made["scheme"]).setup)
+def _history(ingress: Item) -> str:
+    moments = {
+        "last_accepted_at": "Last accepted {time}",
+        "last_refused_at": "Last refused {time}. {last_refusal}",
+        "overlap_until": "An earlier secret passes until {time}",
+    }
+    return "\n".join(
+        line.format(time=session.local(ingress[at]), **ingress) for at, line in moments.items() if ingress[at]
+    )
+
+
+def _setup(made: Item, done: str) -> None:
+    sender = sender_of(made["scheme"])
+    secret = None if sender.makes_the_secret else made.get("secret")
+    once = "secret" if secret else "URL" if SCHEMES[made["scheme"]].secret_in_url else None
+    literal.alert(f"{done} Copy the {once} now: it is shown only this once." if once else done, "success")
+    st.markdown(sender.setup)
     literal.code(made["url"])
     if secret:
         literal.code(secret)
-    session.link("edit", "Next: make an agent that it wakes", ":material/arrow_forward:")
 
 
-def _deliveries(name: str) -> None:
-    q = f"source = {session.quoted(f'ingress:{name}')}"
-    lines = live.watch(lambda: session.items("activity/list", q=q, limit=_RECENT))
+def _deliveries(ingress: Item) -> None:
+    lines = live.watch(lambda: session.items("ingress/deliveries", name=ingress["name"], limit=_RECENT))
     for line in lines:
-        accepted = line["topic"].startswith("hook.")
         with st.container(horizontal=True):
-            layout.status("accepted" if accepted else "refused")
-            literal.text(line["topic"] if accepted else line["detail"], quiet=session.local(line["time"]))
+            layout.status(line["outcome"])
+            literal.text(line["topic"] or line["why"], quiet=session.local(line["time"]))
     if not lines:
         literal.quiet("Nothing has arrived yet.")
+
+
+def _rotate(ingress: Item) -> None:
+    name, first = ingress["name"], not ingress["has_secret"]
+    form = making.form_for(key := f"{_ROTATE} {name}")
+    _secret_field(form, ingress["scheme"], "The sender's secret" if first else "New secret")
+    if not first:
+        label = "The old one goes on passing for"
+        overlap = select(label, _OVERLAPS, "1d", format_func=_OVERLAPS.get, **form.widget("overlap"))
+        form.document["overlap"] = overlap or None
+    if rotated := _submit(form, _ROTATE, name, "Start accepting" if first else "Rotate"):
+        session.visit()[key] = rotated | {"secret": form.document.get("secret")}
+        del st.session_state[f"form for {key}"]
+        st.rerun()
+
+
+def _test(ingress: Item) -> None:
+    name, scheme = ingress["name"], SCHEMES[ingress["scheme"]]
+    sample = {"body": as_json(scheme.sample.data), "kind": scheme.sample.kind or None}
+    form = Form(f"{_TEST} {name} {ingress['scheme']}", sample)
+    literal.quiet("Send this sample, or paste a body of your own. It wakes agents as a real delivery would.")
+    if scheme.kind_header:
+        form.text("kind", "Kind")
+    form.text("body", "Body", lines=True)
+    if sent := _submit(form, _TEST, name, "Send test"):
+        topics = ", ".join(each["topic"] for each in sent["items"])
+        literal.alert(f"Stored as {topics}." if topics else "Verified. This body makes no event.", "success")
+
+
+def _submit(form: Form, op: str, name: str, label: str) -> Item | None:
+    if st.button(label, f"{op} {name}#submit", type="primary"):
+        try:
+            return session.call(op, name=name, **form.document)
+        except Refusal as refusal:
+            form.problems.show_refusal(refusal)
+    return None

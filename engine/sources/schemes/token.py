@@ -1,13 +1,12 @@
 """A token in the URL, for a sender that can do nothing but post."""
 
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from wakeful.engine.refusals import Unauthenticated
 from wakeful.engine.sources.deliveries import Delivery
-from wakeful.engine.sources.schemes.base import Scheme, same
-
-_ID_HEADERS = ("idempotency-key", "webhook-id", "x-delivery-id", "x-github-delivery")
+from wakeful.engine.sources.schemes.base import Scheme
+from wakeful.engine.sources.schemes.proofs import same
 
 
 class Token(Scheme):
@@ -18,5 +17,5 @@ class Token(Scheme):
         if not same(delivery.token, secret):
             raise Unauthenticated("The token in the URL is wrong. Use the whole URL that the ingress was given.")
 
-    def delivery_id(self, delivery: Delivery, data: Any) -> str | None:
-        return next(filter(None, map(delivery.headers.get, _ID_HEADERS)), None)
+    def sign(self, delivery: Delivery, secret: str, now: datetime) -> Delivery:
+        return replace(delivery, token=secret)
