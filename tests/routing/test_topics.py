@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from wakeful.engine.routing.topics import TopicIndex, as_token, check_pattern, check_topic, matches
+from wakeful.engine.routing.topics import TopicIndex, as_token, check_pattern, check_topic, overlap
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def table(shared_data):
 
 def test_every_case_in_the_table_matches_as_it_says(table):
     assert [
-        case for case in table["matches"] if matches(check_pattern(case["pattern"]), case["topic"]) != case["match"]
+        case for case in table["matches"] if overlap(check_pattern(case["pattern"]), case["topic"]) != case["match"]
     ] == []
 
 
