@@ -1,0 +1,104 @@
+"""One look by a poll or a mailbox. Events, what has been seen and the bookmark commit together."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, TypeVarTuple
+
+from wakeful.engine import journal
+from wakeful.engine.commit import Commit
+from wakeful.store.lookouts import Bookmark, Lookout, Seen
+from wakeful.store.rows import digest
+from wakeful.store.transaction import Key
+
+if TYPE_CHECKING:
+    from wakeful.engine.runtime import Engine
+
+V = TypeVar("V")
+Arguments = TypeVarTuple("Arguments")
+
+Place = dict[str, Any]
+
+_SIGHTINGS_A_COMMIT = 500
+
+
+class Superseded(Exception):
+    """The lookout was saved again or deleted during the look."""
+
+
+class Sighting(NamedTuple):
+    id: str
+    fingerprint: str = ""
+    """If it differs from the last one with this id, the thing has changed."""
+    data: dict[str, Any] | None = None
+    """Its event's data. With none, it is only remembered."""
+    data_if_changed: dict[str, Any] | None = None
+    left_out: bool = False
+
+
+@dataclass
+class Look:
+    engine: "Engine"
+    lookout: Lookout
+    """As it was when the look began."""
+    topic: str
+    threads: Executor
+    remember: Callable[[Commit, Lookout], None]
+    held_until: datetime | None = None
+    """Set by a look that meets a rate limit."""
+
+    async def blocking(self, work: Callable[[*Arguments], V], *arguments: *Arguments) -> V:
+        return await asyncio.get_running_loop().run_in_executor(self.threads, work, *arguments)
+
+    async def place(self) -> Place:
+        """Where the last look left its bookmark."""
+        bookmark = await self.engine.write(lambda commit: commit.get(Bookmark, self.lookout.key))
+        return bookmark.place if bookmark else {}
+
+    async def unseen(self, ids: Sequence[str]) -> set[str]:
+        def find(commit: Commit) -> set[str]:
+            return {each for each in ids if not commit.get(Seen, self._key(each))}
+
+        return await self.engine.write(find, *(Key(Seen, self._key(each)) for each in ids))
+
+    async def keep(self, sightings: Sequence[Sighting], place: Place) -> None:
+        """Make an event of each thing that is new or changed, and with the last of them move the bookmark."""
+        for start in range(0, len(sightings) or 1, _SIGHTINGS_A_COMMIT):
+            end = start + _SIGHTINGS_A_COMMIT
+            some = {self._key(each.id): each for each in sightings[start:end]}
+            store = partial(self._store, some, place if end >= len(sightings) else None)
+            await self.engine.write(store, *(Key(Seen, key) for key in some))
+
+    def held(self, commit: Commit) -> Lookout:
+        """The lookout's row, to change, if this look may still write."""
+        lookout = commit.get(Lookout, self.lookout.key)
+        if lookout is None or lookout.version != self.lookout.version:
+            raise Superseded
+        self.remember(commit, lookout)
+        return lookout
+
+    def _store(self, sightings: dict[str, Sighting], place: Place | None, commit: Commit) -> None:
+        lookout = self.held(commit)
+        for key, sighting in sightings.items():
+            if (seen := commit.get(Seen, key)) is None:
+                commit.add(Seen(key=key, lookout=lookout.key, fingerprint=sighting.fingerprint))
+                data = sighting.data
+            elif seen.fingerprint != sighting.fingerprint:
+                seen.fingerprint, data = sighting.fingerprint, sighting.data_if_changed
+            else:
+                continue
+            if sighting.left_out:
+                lookout.left_out += 1
+            elif data is not None:
+                lookout.events += 1
+                journal.publish(commit, self.topic, journal.Body.of(data), source=lookout.key, actor=lookout.key)
+        if place is not None:
+            bookmark = commit.get(Bookmark, lookout.key) or commit.add(Bookmark(key=lookout.key, place=place))
+            if bookmark.place != place:
+                bookmark.place = place
+
+    def _key(self, id_: str) -> str:
+        return digest(self.lookout.key, id_)

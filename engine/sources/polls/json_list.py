@@ -1,0 +1,21 @@
+"""A JSON list: each element is an item."""
+
+from typing import Any
+
+import httpx
+
+from wakeful.engine import documents
+from wakeful.engine.declarations.poll import Poll
+from wakeful.engine.routing.paths import follow
+from wakeful.engine.work.outcomes import Failed
+
+
+def items_in(poll: Poll, url: httpx.URL, body: Any) -> list[Any]:
+    # Many servers give JSON under another content type.
+    document = documents.parse(body.encode(), "The reply") if isinstance(body, str) else body
+    items = follow(document, poll.items.split(".") if poll.items else ())
+    if isinstance(items, list):
+        return items
+    lists = [key for key, each in document.items() if isinstance(each, list)] if isinstance(document, dict) else []
+    what = f'has no list at "{poll.items}"' if poll.items else "is not a list"
+    raise Failed(f"The reply {what}. Set `items` to the list's path" + (f', such as "{lists[0]}".' if lists else "."))
