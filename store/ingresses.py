@@ -1,5 +1,6 @@
 """Ingresses, the addresses that webhooks are sent to, and what the log says has reached them."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -38,10 +39,10 @@ def refusal_topic(name: str) -> str:
     return f"ingress.{name}.refused"
 
 
-def recent(reader: Reader, name: str, limit: int) -> list[Any]:
-    """An ingress's latest deliveries and refusals, newest first. No body is read."""
-    # By topic, which has an index, and apart, so that each query can use it. A slash sorts just after a dot.
-    accepted = Event.c.topic.between(f"hook.{name}.", f"hook.{name}/")
+def recent(reader: Reader, name: str, topics: Mapping[str, int], limit: int) -> list[Any]:
+    """An ingress's latest deliveries and refusals, newest first, given the last id on each of its topics."""
+    # Topics have an index, and one on the source would slow every delivery.
+    accepted = Event.c.topic.in_(topics) & (Event.c.id <= max(topics.values(), default=0))
     lines = [*_newest(reader, accepted, limit), *_newest(reader, Event.c.topic == refusal_topic(name), limit)]
     return sorted(lines, key=lambda line: -line.id)[:limit]
 

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from wakeful.engine import documents
 from wakeful.engine.declarations.values import Duration, SecretText
+from wakeful.engine.insight.catalog import Catalog
 from wakeful.engine.ops.registry import Reading, Working, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Id, Listing, Page, View, page_of_views
 from wakeful.engine.refusals import Conflict, Invalid, Problem, did_you_mean
@@ -111,7 +112,9 @@ def list_ingresses(call: Reading, listing: Listing) -> Page[IngressView]:
 def deliveries(call: Reading, args: Recent) -> Deliveries:
     """An ingress's latest deliveries, and its refusals with their reasons, newest first."""
     call.engine.service(Ingresses).named(args.name)
-    return Deliveries(items=[_delivery(line) for line in ingresses.recent(call.reader, args.name, args.limit)])
+    known, prefix = call.engine.service(Catalog).entries(call.reader), f"hook.{args.name}."
+    topics = {topic: each.volume.last for topic, each in known.items() if each.volume and topic.startswith(prefix)}
+    return Deliveries(items=[_delivery(line) for line in ingresses.recent(call.reader, args.name, topics, args.limit)])
 
 
 @op("ingress/test", scope="name", audited=False)
