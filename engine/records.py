@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, lru_cache
+from sys import intern
 from typing import Any
 
 from wakeful.engine import documents, journal
@@ -79,9 +81,19 @@ def whole(record: Record) -> dict[str, Any]:
         "id": record.name,
         **record.data,
         "_version": record.version,
-        "_updated_at": record.updated_at.isoformat(),
+        "_updated_at": _iso(record.updated_at),
         "_updated_by": record.updated_by,
     }
+
+
+@lru_cache(maxsize=64)  # Every record of an import has the same time.
+def _iso(moment: datetime) -> str:
+    return moment.isoformat()
+
+
+def unchanged(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    # The first two tests settle nearly every row of an import, at a tenth of the cost of the third.
+    return old == new and (documents.dump(old) == documents.dump(new) or documents.same(old, new))
 
 
 @dataclass
@@ -101,7 +113,7 @@ class Editor:
     def put(self, name: str, data: dict[str, Any], old: Record | None) -> Record:
         """Give a record this data. `old` is what `find` gives for it."""
         data = {field: value for field, value in data.items() if field not in OWN_FIELDS}
-        if old and documents.same(old.data, data):
+        if old and unchanged(old.data, data):
             return old
         self.rules.require(name, data)
         return self.write(name, data, old)
@@ -135,13 +147,15 @@ class Editor:
         return collections.rules(self.collection)
 
     def _tell(self, change: str, record: Record, before: dict[str, Any] | None = None) -> None:
-        (journal.publish if self.wakes else journal.note)(
+        event = (journal.publish if self.wakes else journal.note)(
             self.commit,
-            f"record.{self.collection}.{change}",
+            intern(f"record.{self.collection}.{change}"),
             journal.Body.of(whole(record)),
-            source=f"collection:{self.collection}",
+            source=intern(f"collection:{self.collection}"),
             actor=self.actor,
             title=record.name,
             body_before=journal.Body.of(before).compressed if before else None,
             **journal.caused_by(self.task),
         )
+        if self.wakes:
+            event.before = before  # Or each filter would unpack it again.

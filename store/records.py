@@ -1,10 +1,11 @@
 """Collections, and the user's records in them."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 
 from wakeful.store import paging
 from wakeful.store.q import Compiler, parse
@@ -34,6 +35,7 @@ class Record(Row, table=True):
     updated_by: str = column(Text)
 
 
+Documents = Iterator[tuple[str, dict[str, Any]]]
 Versions = dict[str, tuple[int, int]]
 """For each id, a value that differs once the record is changed, or deleted and made again."""
 
@@ -54,19 +56,27 @@ def find(reader: Reader, collection: str, name: str) -> Record | None:
     return reader.get(Record, key_of(collection, name), by="key")
 
 
-def every(reader: Reader, collection: str) -> list[Record]:
-    return reader.rows(Record, Record.c.collection == collection)
-
-
 def newest(reader: Reader, collection: str, limit: int) -> list[Record]:
     return reader.rows(Record, Record.c.collection == collection, newest_first=True, limit=limit)
 
 
 def named(reader: Reader, collection: str, names: Set[str]) -> list[Record]:
     """The records with these ids, oldest first."""
+    return [each for each in reader.rows(Record, _among(collection, names)) if each.name in names] if names else []
+
+
+def data_of(reader: Reader, collection: str, names: Set[str]) -> Documents:
+    """Those records' ids and data. They are read at once, and each is decoded only when it is reached."""
+    query = sa.select(Record.c.name, sa.cast(Record.c.data, sa.String)).where(_among(collection, names))
+    found = reader.execute(query.order_by(Record.c.id)) if names else ()
+    return ((name, from_json(json)) for name, json in found if name in names)
+
+
+def _among(collection: str, names: Set[str]) -> sa.ColumnElement[bool]:
+    """At least the records with these ids: past a few, reading the whole collection is quicker."""
     if len(names) > _MOST_BY_KEY:
-        return [record for record in every(reader, collection) if record.name in names]
-    return reader.rows(Record, Record.c.key.in_([key_of(collection, name) for name in names])) if names else []
+        return Record.c.collection == collection
+    return Record.c.key.in_([key_of(collection, name) for name in names])
 
 
 def versions(reader: Reader, collection: str) -> Versions:

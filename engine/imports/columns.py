@@ -56,7 +56,7 @@ def typed(
 
 
 def _fit(column: "pd.Series[str]", known: Mapping[str, Value], options: Import) -> _Fit:
-    texts = [text for text in column.unique().tolist() if text.lower() not in _NO_VALUE]
+    texts = [text for text in dict.fromkeys(column.tolist()) if text.lower() not in _NO_VALUE]
     note = None
     for kind in KINDS if texts else ():
         chosen, given = getattr(options, kind.option, None), known if kind.name == "number" else {}

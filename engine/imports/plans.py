@@ -1,14 +1,15 @@
 """What an import will change. It is worked out on a snapshot, so that the writer has only the changes to make."""
 
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from wakeful.engine import documents
+from wakeful.engine.commit import Commit
 from wakeful.engine.imports import rows
 from wakeful.engine.imports.options import Import
 from wakeful.engine.imports.progress import Progress
 from wakeful.engine.imports.rows import Row
 from wakeful.engine.json_schemas import types_of_fields
-from wakeful.engine.records import Collections, Editor, Rules
+from wakeful.engine.records import Collections, Editor, Rules, unchanged
 from wakeful.engine.refusals import Invalid
 from wakeful.store import records
 from wakeful.store.records import Record
@@ -33,13 +34,12 @@ class Plan:
             raise Invalid("The file has no rows, so it would empty the collection. To do that, delete the collection.")
         with engine.store.reading() as reader:
             self._seen = records.versions(reader, self._collection)
-            found = {
-                each.name: each for each in records.named(reader, self._collection, self._seen.keys() & self._rows)
-            }
+            found = records.data_of(reader, self._collection, self._seen.keys() & self._rows)
+        new = ((name, None) for name in self._rows if name not in self._seen)
         self._changes: dict[str, dict[str, Any]] = {}
-        for row in progress.through("comparing", self._rows.values(), len(self._rows)):
-            if (data := self._change(row, found.get(row.id), self._rules)) is not None:
-                self._changes[row.id] = data
+        for name, old in progress.through("comparing", chain(new, found), len(self._rows)):
+            if (data := self._change(self._rows[name], old, self._rules)) is not None:
+                self._changes[name] = data
 
     @property
     def counts(self) -> dict[str, int]:
@@ -49,31 +49,35 @@ class Plan:
 
     def carry_out(self, editor: Editor) -> dict[str, int]:
         """In the writer. Whatever has changed since the snapshot is worked out again."""
-        commit, rules = editor.commit, editor.rules
-        now, same_rules = records.versions(commit, self._collection), rules.schema == self._rules.schema
-        stale = {name for name in self._rows if not same_rules or now.get(name) != self._seen.get(name)}
+        rules = editor.rules
+        stale, gone, found = self._look_again(editor.commit, rules)
         due = [row for name, row in self._rows.items() if name in self._changes or name in stale]
-        gone = now.keys() - self._rows if self._replaces else set()
-        wanted = gone.union(row.id for row in due if row.id in now)
-        found = {each.name: each for each in records.named(commit, self._collection, wanted)}
         editor.delete([each for each in found.values() if each.name in gone])
         created = updated = 0
         for row in self._progress.through("writing", due, len(due)):
             old = found.get(row.id)
-            data = self._change(row, old, rules) if row.id in stale else self._changes[row.id]
+            data = self._change(row, old.data if old else None, rules) if row.id in stale else self._changes[row.id]
             if data is not None:
                 editor.write(row.id, data, old)
                 created, updated = created + (old is None), updated + (old is not None)
         self._progress.begin("committing")
         return _counts(len(self._rows), created, updated, len(gone))
 
-    def _change(self, row: Row, old: Record | None, rules: Rules) -> dict[str, Any] | None:
+    def _look_again(self, commit: Commit, rules: Rules) -> tuple[set[str], set[str], dict[str, Record]]:
+        """The rows whose plan no longer holds, the ids to delete, and every record that may be touched."""
+        now, same_rules = records.versions(commit, self._collection), rules.schema == self._rules.schema
+        stale = {name for name in self._rows if not same_rules or now.get(name) != self._seen.get(name)}
+        gone = now.keys() - self._rows if self._replaces else set()
+        touched = gone | (now.keys() & stale.union(self._changes))
+        return stale, gone, {each.name: each for each in records.named(commit, self._collection, touched)}
+
+    def _change(self, row: Row, old: dict[str, Any] | None, rules: Rules) -> dict[str, Any] | None:
         """The record's new data, unless it has that already."""
         data = row.data
-        if old and not self._replaces:
+        if old and not self._replaces and old.keys() != data.keys():
             # An empty cell clears its field, even where the schema allows no null to stand for it.
-            data = {name: value for name, value in (old.data | data).items() if name in data or name not in self._set}
-        if old and documents.same(old.data, data):
+            data = {name: value for name, value in (old | data).items() if name in data or name not in self._set}
+        if old is not None and unchanged(old, data):
             return None
         rules.require(row.id, data, f"line {row.line}")
         return data

@@ -138,8 +138,8 @@ def _identify(
             )
             raise Invalid.of(Problem("id_column", f'On line {line}, "{id_column}" {cause}')) from None
         if name in rows:
-            why = f'Lines {rows[name].line} and {line} both have the id "{name}". Remove one, or choose another id_column.'
-            raise Invalid.of(Problem("id_column", why))
+            cause = f'Lines {rows[name].line} and {line} both have the id "{name}".'
+            raise Invalid.of(Problem("id_column", f"{cause} Remove one, or choose another id_column."))
         rows[name] = Row(line, name, data)
     return list(rows.values())
 

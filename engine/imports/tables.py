@@ -50,11 +50,15 @@ def find(lines: Iterable[Line], options: Import) -> Table:
         raise Invalid.of(Problem("encoding", f"Line {header.number} is not text. Save the file as UTF-8 CSV."))
     if not names[0] and all(names[1:]) and any(row.cells[0].strip() for row in rows):
         names[0] = "column_1"  # Programs that export row numbers leave them unnamed.
-    cells = pd.DataFrame([row.cells for row in rows], [row.number for row in rows], dtype="str")
-    cells = cells.reindex(columns=range(max(len(names), cells.shape[1])), fill_value="").fillna("")
+    # Python's own strings, which the records go on to share. Arrow's would be a second copy of the file.
+    text = pd.StringDtype("python")
+    width = max(len(line.cells) for line in (header, *rows))
+    for row in rows:
+        row.cells.extend([""] * (width - len(row.cells)))
+    cells = pd.DataFrame([row.cells for row in rows], [row.number for row in rows], range(width), text)
     named = [at for at, name in enumerate(names) if name]
     for at in cells.columns:
-        cells[at] = column = cells[at].astype("str").str.strip().str.normalize("NFC")
+        cells[at] = column = cells[at].str.strip().str.normalize("NFC")
         if at not in named and len(strays := column[column != ""]):
             why = (
                 f'Line {strays.index[0]} has "{strays.iloc[0][:80]}" in column {int(at) + 1}, which line'

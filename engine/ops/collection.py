@@ -12,7 +12,7 @@ from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_o
 from wakeful.engine.records import Collections, Rules
 from wakeful.store import records
 from wakeful.store.reader import Reader
-from wakeful.store.records import Versions
+from wakeful.store.records import Documents, Versions
 
 
 class NewCollection(ByName):
@@ -34,18 +34,21 @@ def put(call: Working, args: NewCollection) -> Empty:
     """Make a collection, or set its description and schema. The records that it holds must meet the schema."""
     rules = Rules(args.name, args.json_schema)
 
-    def check(reader: Reader, checked: Versions) -> Versions:
+    def unchecked(reader: Reader, checked: Versions) -> tuple[Versions, Documents]:
         now = records.versions(reader, args.name) if rules.schema else {}
-        for record in records.named(reader, args.name, {name for name in now if now[name] != checked.get(name)}):
-            rules.require(record.name, record.data, f'record "{record.name}"')
-        return now
+        return now, records.data_of(reader, args.name, {name for name in now if now[name] != checked.get(name)})
+
+    def check(found: Documents) -> None:
+        for name, data in found:
+            rules.require(name, data, f'record "{name}"')
 
     # Checking takes seconds for a large collection, so the writer checks only what has changed meanwhile.
     with call.engine.store.reading() as reader:
-        checked = check(reader, {})
+        checked, found = unchecked(reader, {})
+    check(found)
 
     def save(writing: Writing) -> Empty:
-        check(writing.commit, checked)
+        check(unchecked(writing.commit, checked)[1])
         collection = call.engine.service(Collections).ensure(writing.commit, args.name)
         collection.description, collection.json_schema = args.description, args.json_schema
         return Empty()
