@@ -128,7 +128,9 @@ def send_test(call: Working, args: Trial) -> Deliveries:
     arrivals = [ingress.arrival(each)._replace(key=None) for each in contents.messages]
     events = call.write(lambda writing: ingress.store(arrivals, writing.commit, f"test:{call.caller.actor}"))
     return Deliveries(
-        items=[DeliveryView(id=each.id, time=each.time, outcome="test", topic=each.topic, why=None) for each in events]
+        items=[
+            DeliveryView(id=str(each.id), time=each.time, outcome="test", topic=each.topic, why=None) for each in events
+        ]
     )
 
 

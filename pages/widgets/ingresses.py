@@ -22,7 +22,9 @@ _CADDYFILE = """\
 }
 http://:8502 {
   bind 127.0.0.1
-  handle /hooks/* {
+  # Not /hooks/*, which matches /api/../hooks/
+  @hooks vars_regexp {uri} ^/hooks/
+  handle @hooks {
     reverse_proxy %s
   }
   respond 404
@@ -133,8 +135,10 @@ def _setup(made: Item, done: str) -> None:
 def _deliveries(ingress: Item) -> None:
     lines = live.watch(lambda: session.items("ingress/deliveries", name=ingress["name"], limit=_RECENT))
     for line in lines:
-        with st.container(horizontal=True):
+        outcome, what = st.columns([1, 4], gap="small")
+        with outcome:
             layout.status(line["outcome"])
+        with what:
             literal.text(line["topic"] or line["why"], quiet=session.local(line["time"]))
     if not lines:
         literal.quiet("Nothing has arrived yet.")
