@@ -4,14 +4,18 @@ from typing import Any
 
 from wakeful.engine.commit import Commit
 from wakeful.engine.ops import registry
+from wakeful.engine.ops.collection import NewCollection
+from wakeful.engine.ops.ingress import NewIngress
 from wakeful.engine.ops.registry import Writing
 from wakeful.engine.packages.contents import Contents, Entry
 from wakeful.engine.packages.faults import Fault
 from wakeful.engine.packages.kinds import KINDS
 from wakeful.engine.packages.ownership import Ownership, actor_of
 from wakeful.engine.permissions import OWNER, Caller
+from wakeful.engine.records import Collections, Rules
 from wakeful.engine.refusals import Conflict, Refusal
 from wakeful.engine.sources.ingresses import Ingresses
+from wakeful.store import records
 from wakeful.store.packages import ShelvedSecret
 from wakeful.store.records import Collection
 from wakeful.store.topics import Topic
@@ -56,12 +60,9 @@ class _Applying:
             raise Conflict(
                 f'The {entry.noun} "{entry.name}" was already made by a form or the API. Delete that, or rename this.'
             )
-        secret = {}
-        if entry.noun == "ingress":
-            if claim:
-                self._take_away("ingress", entry.name)
-            secret = self._unshelve(entry.name, document["scheme"])
-        self._call(KINDS[entry.noun].put, document | secret)
+        if claim and entry.noun == "ingress":
+            self._take_away("ingress", entry.name)
+        self._call(KINDS[entry.noun].put, document)
         self._ownership.claim(self._commit, entry.key, self._package, document)
 
     def _is_taken(self, entry: Entry) -> bool:
@@ -83,22 +84,38 @@ class _Applying:
         # A collection loses its description and schema, and keeps its records.
         self._call("collection/put" if noun == "collection" else f"{noun}/delete", {"name": name})
 
+    def _call(self, name: str, document: dict[str, Any]) -> None:
+        op, caller = registry.named(name), Caller(actor_of(self._package), OWNER.permissions)
+        writing, args = Writing(self._engine, caller, self._commit), op.accept(caller, document)
+        match args:
+            case NewCollection():  # Its op commits by itself.
+                op.audited_change(writing, args, lambda _: self._define(args))
+            case NewIngress():  # Its op would make up a token, and nobody would ever see it.
+                op.audited_change(writing, args, lambda _: self._open(args))
+            case _:
+                op.write(writing, args)
+
+    def _define(self, declared: NewCollection) -> None:
+        collection = self._engine.service(Collections).ensure(self._commit, name := declared.name)
+        if declared.json_schema and declared.json_schema != collection.json_schema:
+            rules, ids = Rules(name, declared.json_schema), records.versions(self._commit, name).keys()
+            for record, data in records.data_of(self._commit, name, ids):
+                rules.require(record, data, f'record "{record}"')
+        collection.description, collection.json_schema = declared.description, declared.json_schema
+
+    def _open(self, declared: NewIngress) -> None:
+        secret = None
+        if shelved := self._commit.get(ShelvedSecret, self._shelf(declared.name, declared.scheme)):
+            secret = self._engine.vault.open(shelved.sealed, shelved.key)
+            self._commit.delete(shelved)
+        self._engine.service(Ingresses).create(self._commit, declared.name, declared.scheme, secret)
+
     def _shelve(self, name: str) -> None:
         ingress = self._engine.service(Ingresses).named(name)
         if ingress.secret:
             key = self._shelf(name, ingress.saved.scheme)
             self._commit.add(ShelvedSecret(key=key, sealed=self._engine.vault.seal(ingress.secret, key)))
 
-    def _unshelve(self, name: str, scheme: str) -> dict[str, str]:
-        if not (shelved := self._commit.get(ShelvedSecret, self._shelf(name, scheme))):
-            return {}
-        self._commit.delete(shelved)
-        return {"secret": self._engine.vault.open(shelved.sealed, shelved.key)}
-
     def _shelf(self, name: str, scheme: str) -> str:
-        """Under another scheme a secret might be shown, as a token is in its URL."""
+        """A secret is good for one scheme only."""
         return f"package/{self._package}/ingress/{name}/{scheme}"
-
-    def _call(self, name: str, document: dict[str, Any]) -> None:
-        op, caller = registry.named(name), Caller(actor_of(self._package), OWNER.permissions)
-        op.write(Writing(self._engine, caller, self._commit), op.accept(caller, document))

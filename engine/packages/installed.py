@@ -20,6 +20,7 @@ from wakeful.engine.packages.kinds import KINDS
 from wakeful.engine.packages.ownership import Ownership
 from wakeful.engine.refusals import Refusal
 from wakeful.engine.service import Service
+from wakeful.store.errors import StoreUnavailable
 
 # A folder that is still being copied, or a file that an editor is replacing, is not yet a version.
 _SETTLE_SECONDS = 0.5
@@ -103,7 +104,7 @@ class Packages(Service):
         if isinstance(error := last.outcome.exception(), Broken):
             # A name that it wanted may have come free.
             return last.ownership_changes != self.engine.service(Ownership).changes
-        return error is not None
+        return isinstance(error, StoreUnavailable)
 
     def _attempt(self, name: str, fingerprint: Fingerprint) -> Attempt:
         changes = self.engine.service(Ownership).changes
