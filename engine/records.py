@@ -159,3 +159,5 @@ class Editor:
         )
         if self.wakes:
             event.before = before  # Or each filter would unpack it again.
+        else:
+            del event.data  # Nothing will read it, and a large import would hold a copy of every row.

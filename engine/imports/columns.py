@@ -1,5 +1,6 @@
 """Typing whole columns. A column has a type only if every value in it does, and nothing ambiguous is guessed."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _NO_VALUE = frozenset({"", "n/a", "#n/a", "na", "nan", "null", "-"})
+_WITH_A_UNIT = re.compile(r"-?[$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*( ?[$€£¥%]| [a-zA-Z]{1,3})")
+_NAME_OF_A_DATE = re.compile(r"date|day|time|[ _](on|at)$", re.IGNORECASE)
 
 Reading = dict[str, Value]
 """What each distinct text in a column stands for."""
@@ -49,7 +52,9 @@ def typed(
         texts = cells[name].tolist()
         if fit.kind:
             reading = _settle(cells[name], fit.kind, fit.readings, shown)
-            columns.append(Column(name, fit.kind.name, None, list(map(reading.get, texts))))
+            columns.append(
+                Column(name, fit.kind.name, _day_counts(cells[name], reading), list(map(reading.get, texts)))
+            )
         else:
             columns.append(Column(name, "text", fit.note, [text or None for text in texts]))
     return columns
@@ -66,7 +71,17 @@ def _fit(column: "pd.Series[str]", known: Mapping[str, Value], options: Import) 
         read_so_far = max(map(len, tried.values()))
         if read_so_far or any(read(texts[-1]) is not None for read in kind.readers.values()):
             note = note or f"{_place(column, texts[read_so_far])} is not a {kind.name}, so the column is text."
+    if not note and texts and all(map(_WITH_A_UNIT.fullmatch, texts)):
+        note = f"{_place(column, texts[0])} has a unit, so the column is text. For numbers, put the unit in the header."
     return _Fit(note=note)
+
+
+def _day_counts(column: "pd.Series[str]", reading: Reading) -> str | None:
+    """A spreadsheet's date that has lost its format is a count of days, which only a person can tell from a number."""
+    plausible = (isinstance(value, int | float) and 25_000 < value < 75_000 for value in reading.values())
+    if not (_NAME_OF_A_DATE.search(str(column.name)) and all(plausible)):
+        return None
+    return f"{_place(column, next(iter(reading)))} is read as a number. If it is a date, format the column as dates."
 
 
 def _read(texts: list[str], read: Reader, known: Mapping[str, Value]) -> Reading:

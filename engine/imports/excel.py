@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from wakeful.engine.imports import limits
 from wakeful.engine.imports.progress import Progress
-from wakeful.engine.imports.tables import Line
+from wakeful.engine.imports.tables import SAMPLE, Line
 from wakeful.engine.refusals import Invalid, Problem, Refusal
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -67,7 +67,8 @@ def _choose(sheets: list[Any], name: str | None) -> Any:
     for each in sheets:
         each.reset_dimensions()  # Some programs state a size that would cut the sheet short.
     if name is None:
-        found = [each for each in sheets if each.sheet_state == "visible" and _holds_data(each)] or sheets[:1]
+        ranks = {each: _rank(each) for each in sheets}
+        found = [each for each, rank in ranks.items() if rank == max(ranks.values()) > 0] or sheets[:1]
     else:
         found = [each for each in sheets if each.title.casefold() == name.casefold()]
     if len(found) != 1:
@@ -77,5 +78,8 @@ def _choose(sheets: list[Any], name: str | None) -> Any:
     return found[0]
 
 
-def _holds_data(sheet: Any) -> bool:
-    return any(value is not None for row in sheet.iter_rows(max_row=1000, values_only=True) for value in row)
+def _rank(sheet: Any) -> int:
+    """2 for a table, 1 for a list or some notes, and 0 for a sheet that is empty or hidden."""
+    rows = sheet.iter_rows(max_row=SAMPLE, values_only=True) if sheet.sheet_state == "visible" else ()
+    widths = [width for row in rows if (width := len(row) - row.count(None))]
+    return 2 if sum(width > 1 for width in widths) > 1 else int(bool(widths))

@@ -17,7 +17,7 @@ class ColumnView(View):
     type: str
     """`number`, `date`, `boolean` or `text`."""
     note: str | None
-    """Why a column that is partly of another type is text."""
+    """Why its type may not be the one that was meant."""
 
 
 class Imported(View):

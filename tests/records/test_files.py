@@ -48,8 +48,8 @@ def workbook(**sheets):
     [
         'id,name,amount,closed_on\na,"Köln, Ltd",1234.5,2024-01-31\nb,Bo,-2,2024-02-01\n',
         "\ufeffsep=;\r\nID;Name;AMOUNT;Closed On;\r\na;Köln, Ltd;1.234,5;31.01.2024;\r\n;;;;\r\nb;Bo;2-;01.02.2024;",
-        "Deals, 2024\n\nid\tname\tamount\tclosed_on\na\tKo\u0308ln, Ltd\t1,234.50\t1/31/2024\n \nb\t Bo \t(2)\t2/1/2024",
-        'By:,Ann\n\nid, name, amount, closed_on\ra, "Köln, Ltd", 1.2345E+03, 31 Jan 2024\rb, Bo, \u22122, "Feb 1, 2024"',
+        "Deals\n\nid\tname\tamount\tclosed_on\na\tKo\u0308ln, Ltd\t1,234.50\t1/31/2024\n \nb\t Bo \t(2)\t2/1/2024",
+        'By,Al\n\nid, name, amount, closed_on\ra, "Köln, Ltd", 1.2345E+03, 31 Jan 2024\rb, Bo, \u22122, "Feb 1, 2024"',
         "```csv\nid|name|amount|closed_on\na|Köln, Ltd|1 234,5|31/01/2024\nb|Bo|-2,0|01/02/2024\n```\n",
         '{"Id": "a", "name": "Köln, Ltd", "amount": 1234.5, "closed_on": "2024-01-31"}\r\n\r\n'
         '{"Id": "b", "name": "Bo", "amount": -2, "closed_on": "2024-02-01"}',
@@ -63,7 +63,10 @@ def test_text_as_people_save_it_gives_the_clean_rows(file):
 def test_workbook_gives_the_clean_rows():
     lines = [["Deals"], [], [None, "id", *CLEAN["a"]], [None, "a", "Köln, Ltd", 1234.5, date(2024, 1, 31)]]
 
-    assert read(workbook(deals=[*lines, [None, "b", "Bo", "-2", "1 Feb 2024"]])) == CLEAN
+    assert (
+        read(workbook(notes=[["Read me"], ["From the CRM"]], deals=[*lines, [None, "b", "Bo", "-2", "1 Feb 2024"]]))
+        == CLEAN
+    )
 
 
 def test_workbook_cells_keep_their_own_types():
@@ -118,6 +121,12 @@ def test_column_that_stays_text_says_why():
     notes = [each.note for each in contents("n,name\n1,Ann\nabout 2,Bo").columns]
 
     assert notes == ['Line 3, column "n": "about 2" is not a number, so the column is text.', None]
+
+
+def test_units_and_dates_that_lost_their_format_are_pointed_out():
+    price, due, count = contents("price,due_on,count\n$5,45323,45323").columns
+
+    assert ("has a unit" in price.note, "If it is a date" in due.note, count.note) == (True, True, None)
 
 
 def test_option_or_another_column_settles_what_is_ambiguous():
