@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, TypeVarTuple
 
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
+from wakeful.engine.work.outcomes import Failed
 from wakeful.store.lookouts import Bookmark, Lookout, Seen
 from wakeful.store.rows import digest
 from wakeful.store.transaction import Key
@@ -21,6 +22,8 @@ V = TypeVar("V")
 Arguments = TypeVarTuple("Arguments")
 
 Place = dict[str, Any]
+
+PARSING_SECONDS = 60
 
 _SIGHTINGS_A_COMMIT = 500
 
@@ -52,6 +55,12 @@ class Look:
 
     async def blocking(self, work: Callable[[*Arguments], V], *arguments: *Arguments) -> V:
         return await asyncio.get_running_loop().run_in_executor(self.threads, work, *arguments)
+
+    async def parsing(self, work: Callable[[*Arguments], V], *arguments: *Arguments) -> V:
+        try:
+            return await asyncio.wait_for(self.blocking(work, *arguments), PARSING_SECONDS)
+        except TimeoutError:
+            raise Failed(f"What came was too tangled to read in {PARSING_SECONDS} seconds.") from None
 
     async def place(self) -> Place:
         """Where the last look left its bookmark."""

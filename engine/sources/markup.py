@@ -14,8 +14,9 @@ _AROUND = {**dict.fromkeys(_BLOCKS, "\n"), "td": " ", "th": " "}
 
 
 def parse(html: str) -> BeautifulSoup:
-    # The tag keeps the library from warning that a short text looks like a URL.
-    return BeautifulSoup(f"<!doctype html>{html}", "html.parser")
+    # The doctype keeps the library from warning that a short text looks like a URL.
+    # Python's own parser gives up on some bad markup, and takes quadratic time over other.
+    return BeautifulSoup(f"<!doctype html>{html}", "lxml")
 
 
 def text_of(*elements: Tag) -> str:

@@ -203,7 +203,9 @@ def test_automatic_replies_and_bounces_are_left_out_but_alerts_are_not(headers, 
 
 def test_html_only_mail_comes_as_text():
     message = letter("news")
-    message.set_content("<style>p {}</style><p>Gr&ouml;ße\n<b>4</b>2</p><p>Bye<!-- unseen --></p>", subtype="html")
+    message.set_content(
+        "<style>p {}</style><p>Gr&ouml;ße\n<b>4</b>2</p><p>Bye<!-- unseen --><![bad x]></p>", subtype="html"
+    )
     assert messages.read(message.as_bytes())["text"] == "Größe 42\nBye"
 
 
@@ -216,7 +218,16 @@ def test_a_large_attachment_is_listed_without_its_content_and_a_forwarded_messag
     assert b"About forwarded." in b64decode(forwarded["base64"])
 
 
-def test_mail_nested_past_all_reason_still_gives_its_subject():
-    nested = "".join(f"Content-Type: multipart/mixed; boundary=b{depth}\n\n--b{depth}\n" for depth in range(1500))
-    data = messages.read(f"Subject: deep\n{nested}".encode())
-    assert (data["subject"], data["problems"][0]) == ("deep", "Its parts could not be read.")
+@pytest.mark.parametrize(
+    "parts",
+    [
+        "".join(f"Content-Type: multipart/mixed; boundary=b{depth}\n\n--b{depth}\n" for depth in range(1500)),
+        "Content-Type: multipart/mixed; boundary=b\n\n" + "--b\n\nx\n" * 5000,
+        "Content-Type: multipart/mixed\n\nHello",
+    ],
+    ids=["deep", "many", "no boundary"],
+)
+def test_mail_whose_parts_cannot_be_read_says_so_and_still_gives_its_headers(parts):
+    data = messages.read(f"Subject: odd\nMessage-ID: <ü@example.com>\n{parts}".encode())
+    assert (data["subject"], data["thread"]) == ("odd", "<ü@example.com>")
+    assert data["problems"][0].startswith("Its parts could not be")

@@ -86,7 +86,10 @@ class _Collection:
         id_ = id_ or await self._look.blocking(_id, raw)
         if in_baseline:
             return [Sighting(id_)]
-        data = await self._look.blocking(partial(messages.read, raw, missing=missing))
+        try:
+            data = await self._look.parsing(partial(messages.read, raw, missing=missing))
+        except Failed as failure:
+            data = await self._look.blocking(partial(messages.read, heading.headers, missing=failure.why))
         return [Sighting(id_, data=data, left_out=data is None)]
 
     async def _fetch(self, heading: Heading) -> tuple[bytes | None, str | None]:

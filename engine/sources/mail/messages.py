@@ -4,10 +4,12 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from datetime import UTC
+from email.errors import NoBoundaryInMultipartDefect, StartBoundaryNotFoundDefect
 from email.message import EmailMessage
 from email.parser import BytesParser
 from email.policy import EmailPolicy
 from email.utils import getaddresses
+from itertools import count
 from typing import Any, cast
 
 from wakeful.engine import documents
@@ -18,6 +20,7 @@ LONGEST_TEXT = 200_000
 LARGEST_ATTACHMENT = 1_000_000
 ATTACHED_IN_ALL = 5_000_000
 MOST_ATTACHMENTS = 100
+MOST_PARTS = 1000
 
 _NOBODY = {"name": "", "address": ""}
 _LONGEST_HEADER = 20_000
@@ -33,14 +36,16 @@ class _Policy(EmailPolicy):
 
 def read(raw: bytes, *, missing: str | None = None) -> dict[str, Any] | None:
     """None for an automatic reply or a bounce. If `raw` is not the whole message, `missing` says why."""
-    parser, problems = BytesParser(policy=_Policy()), [missing] if missing else []
+    parser, problems = BytesParser(policy=_Policy(message_factory=_only_so_many_parts())), [missing] if missing else []
     try:
-        message = parser.parsebytes(raw)
+        message = cast("EmailMessage", parser.parsebytes(raw))
     except Exception:  # The parser has no error of its own: bad mail raises IndexError, RecursionError and more.
         message = EmailMessage(_Policy())
         for name, value in BytesParser().parsebytes(raw, headersonly=True).raw_items():
             message.set_raw(name, value)
         problems.append("Its parts could not be read.")
+    if any(isinstance(each, NoBoundaryInMultipartDefect | StartBoundaryNotFoundDefect) for each in message.defects):
+        problems.append("Its parts could not be told apart.")
     if automatic.is_answer(message):
         return None
 
@@ -71,6 +76,17 @@ def read(raw: bytes, *, missing: str | None = None) -> dict[str, Any] | None:
     )
 
 
+def _only_so_many_parts() -> Callable[..., EmailMessage]:
+    made = count()
+
+    def new_part(policy: _Policy) -> EmailMessage:
+        if next(made) > MOST_PARTS:
+            raise OverflowError
+        return EmailMessage(policy)
+
+    return new_part
+
+
 def _people(message: EmailMessage, header: str) -> list[dict[str, str]]:
     found = getaddresses([str(each) for each in message.get_all(header, [])])
     return [{"name": name, "address": address} for name, address in found if address]
@@ -82,7 +98,10 @@ def _date(message: EmailMessage) -> str | None:
 
 
 def _first_id(message: EmailMessage, *headers: str) -> str | None:
-    raw = {name.lower(): value for name, value in message.raw_items()}
+    raw = {
+        name.lower(): value.encode(errors="surrogateescape").decode(errors="replace")
+        for name, value in message.raw_items()
+    }
     return next((found[0] for name in headers if (found := _MESSAGE_ID.search(raw.get(name.lower(), "")))), None)
 
 

@@ -10,6 +10,7 @@ from wakeful.engine.sources import markup
 from wakeful.engine.work.outcomes import Failed
 
 LONGEST_TEXT = 200_000
+MOST_LINES = 10_000
 
 
 def items_in(poll: Poll, url: httpx.URL, body: Any) -> list[Any]:
@@ -19,8 +20,9 @@ def items_in(poll: Poll, url: httpx.URL, body: Any) -> list[Any]:
     parts = document.select(poll.selector) if poll.selector else [document]
     if not parts:
         raise Failed(f'Nothing on the page matches "{poll.selector}". It may have changed, or be drawn by a script.')
-    if len(text := markup.text_of(*parts)) > LONGEST_TEXT:
-        raise Failed(f"The text is over {LONGEST_TEXT:,} characters. Choose a smaller part with `selector`.")
+    if len(text := markup.text_of(*parts)) > LONGEST_TEXT or text.count("\n") >= MOST_LINES:
+        limit = f"{LONGEST_TEXT:,} characters or {MOST_LINES:,} lines"
+        raise Failed(f"The text is over {limit}. Choose a smaller part with `selector`.")
     return [{"id": poll.url, "text": text}]
 
 

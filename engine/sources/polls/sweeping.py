@@ -75,7 +75,7 @@ class _Sweep:
         if unchanged:
             return following or known.get("next")
         nameless = self._nameless
-        sightings = await self._look.blocking(self._sight, final, answer)
+        sightings = await self._look.parsing(self._sight, final, answer)
         # A page that was not wholly understood must be sent again.
         etag = answer.headers.get("etag") if self._nameless == nameless else None
         self._place = self._place | {"pages": self._place.get("pages", {}) | {url: {"etag": etag, "next": following}}}
