@@ -57,11 +57,11 @@ def find(lines: Iterable[Line], options: Import) -> Table:
         row.cells.extend([""] * (width - len(row.cells)))
     cells = pd.DataFrame([row.cells for row in rows], [row.number for row in rows], range(width), text)
     named = [at for at, name in enumerate(names) if name]
-    for at in cells.columns:
+    for at in range(width):
         cells[at] = column = cells[at].str.strip().str.normalize("NFC")
         if at not in named and len(strays := column[column != ""]):
             why = (
-                f'Line {strays.index[0]} has "{strays.iloc[0][:80]}" in column {int(at) + 1}, which line'
+                f'Line {strays.index[0]} has "{strays.iloc[0][:80]}" in column {at + 1}, which line'
                 f" {header.number} does not name. Name it, quote a value that holds the separator, or give header_line."
             )
             raise Invalid.of(Problem("header_line", why))

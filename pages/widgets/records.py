@@ -40,7 +40,7 @@ def draw(collection: Item) -> None:
         else:
             layout.empty("No records yet", "Add one, or import a file.")
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Newer", on_click=cursors.pop, disabled=len(cursors) == 1)
+            st.button("Newer", on_click=cursors.remove, args=(cursors[-1],), disabled=len(cursors) == 1)
             st.button("Older", on_click=cursors.append, args=(page["next"],), disabled=not page["next"])
             if page["items"]:
                 literal.quiet("Tick a row to edit or delete it.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import cyclopts
 import psutil
 
-from benchmarks.harness import default_server, print_table, start
+from benchmarks.harness import default_server, print_table
 from support.agents import agent, publish
 
 
@@ -25,7 +25,7 @@ def imports(*, rows: int = 100_000):
     figures = []
     for wake in (False, True):
         with default_server() as server:
-            start(server).http.timeout = 300
+            server.start().http.timeout = 300
             won = {"topic": "record.deals.*", "where": {"stage": {"$became": "won"}}}
             server.op("agent/put", **agent(publish(), won))
             process = psutil.Process(server.process.pid)
