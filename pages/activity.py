@@ -11,15 +11,31 @@ from wakeful.pages.widgets import layout, literal, session
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 30
+
+
+def _any_of(*topics: str) -> str:
+    return " or ".join(f"topic like '{topic}'" for topic in topics)
+
+
 _KINDS = {
-    "Events": "topic like 'hook.%' or topic like 'app.%' or topic like 'clock.%'",
-    "Tasks": "topic like 'task.%'",
-    "Sign-offs": "topic like 'signoff.%'",
-    "Requests": "topic like 'effect.%'",
-    "Problems": "topic in ('task.failed', 'effect.failed', 'effect.unknown') or topic like 'ingress.%'",
-    "Changes": "topic like 'audit.%'",
+    "Events": _any_of("hook.%", "app.%", "clock.%", "record.%", "file.%", "poll.%.item", "mail.%"),
+    "Schedules": _any_of("clock.%", "slot.%"),
+    "Tasks": _any_of("task.%"),
+    "Sign-offs": _any_of("signoff.%"),
+    "Requests": _any_of("effect.%"),
+    "Problems": _any_of(
+        "task.failed",
+        "effect.failed",
+        "effect.unknown",
+        "ingress.%",
+        "loop.%",
+        "slot.missed",
+        "poll.%.failed",
+        "mailbox.%.failed",
+    ),
+    "Changes": _any_of("audit.%"),
 }
-_NO_STEPS = "not (topic like 'run.%' or topic like 'step.%' or topic = 'task.started')"
+_NO_STEPS = f"not ({_any_of('run.%', 'step.%', 'task.started', 'agent.%')})"
 
 
 def render() -> None:
@@ -72,23 +88,26 @@ def _lines(lines: list[Item]) -> None:
         with what:
             literal.text(headline(line["topic"]), strong=True)
         with about:
-            literal.text(
-                line["title"] or ("" if line["topic"].startswith("audit.") else line["topic"]), quiet=line["detail"]
-            )
+            literal.text(_about(line), quiet=line["detail"])
         with who:
             literal.text(line["actor"].removeprefix("agent:").removeprefix("ingress:"))
-        is_open = session.visit().get("line") == line["id"]
-        more.button(
-            "Hide" if is_open else "Details",
-            f"details-{line['id']}",
-            on_click=session.visit().update,
-            kwargs={"line": None if is_open else line["id"]},
-            type="tertiary",
-            size="small",
-        )
+        with more:
+            is_open = layout.details(line["id"])
         if is_open:
             with table.below():
                 _details(line)
+
+
+def _about(line: Item) -> str:
+    first, _, rest = line["topic"].partition(".")
+    title: str = line["title"] or ""
+    if first in ("record", "file"):
+        return f"{title} in {rest.partition('.')[0]}"
+    if first == "audit":
+        return " / ".join(filter(None, [title, line["subscriber"]]))
+    if not title and line["subscriber"]:
+        return f"{line['agent']} / {line['subscriber']}"
+    return title or line["topic"]
 
 
 def _details(line: Item) -> None:
@@ -99,9 +118,18 @@ def _details(line: Item) -> None:
         for note in session.items("audit/list", q=f"id = {session.quoted(line['id'])}"):
             literal.document(note["data"])
         return
-    verdicts = session.items("event/explain", id=line["id"])
-    for each in verdicts:
+    explained = session.call("event/explain", id=line["id"])
+    for each in explained["items"]:
         literal.text(f"{each['agent']} / {each['subscriber']}: {each['verdict']}", strong=True, quiet=each["why"])
-    if not verdicts:
+    if not explained["items"] and line["topic"] != "task.requested":
         literal.text("It woke nobody: no subscriber was listening to this topic.")
-    literal.document(event["data"])
+    if causes := explained["causes"]:
+        links = [f"{each['agent']} / {each['subscriber']} (task {each['task']})" for each in causes]
+        literal.text("What led to it", strong=True, quiet=" → ".join([f"Event {causes[0]['event']}", *links]))
+    if event["before"] is None:
+        literal.document(event["data"])
+        return
+    for cell, title, key in zip(st.columns(2), ("Before", "After"), ("before", "data"), strict=True):
+        with cell:
+            literal.text(title, strong=True)
+            literal.document(event[key])

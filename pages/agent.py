@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from wakeful.pages.widgets import grid, layout, literal, live, session
+from wakeful.pages.widgets import acting, grid, layout, literal, live, pausing, session, tasks
 from wakeful.pages.widgets.session import Item
 
 _RECENT = 15
-_WAITS = {"signoff": "Waiting for a sign-off.", "retry": "Waiting to be tried again."}
 
 
 def render() -> None:
@@ -15,60 +14,80 @@ def render() -> None:
         session.go("")
     agent = live.watch(lambda: session.call("agent/get", name=name))
     name, its_own = agent["name"], f"agent = {session.quoted(agent['name'])}"
+    subscribers = live.watch(lambda: session.items("subscriber/list", q=its_own))
+    rows = live.watch(lambda: session.items("agent/grid", q=f"name = {session.quoted(agent['name'])}"))
     about = f"Version {agent['version']}, saved by {agent['saved_by']} on {session.local(agent['saved_at'])}."
     with layout.heading(name, about):
-        if st.button("Edit", icon=":material/edit:", type="primary"):
-            session.go("edit", name=name)
-        _switch(paused=agent["paused"], name=name)
-        if layout.confirmed("Delete", name, "Its unfinished tasks are cancelled. Its history stays."):
-            session.call("agent/delete", name=name)
-            session.go("")
+        _actions(agent, subscribers)
     with st.container():
-        for warning in session.call("agent/check", **agent["declaration"])["warnings"]:
-            literal.alert(warning, "warning")
-        if note := agent["declaration"].get("note"):
-            literal.text(note)
-    grid.draw(live.watch(lambda: session.items("agent/grid", q=f"name = {session.quoted(agent['name'])}")))
-    _subscribers(session.items("subscriber/list", q=its_own), agent_paused=agent["paused"])
+        _notices(agent, rows)
+    grid.draw(rows)
+    with st.container():
+        _subscribers(subscribers, held=agent["paused"] or bool(pausing.all_paused_since()))
     st.header("Recent tasks", anchor=False)
-    _tasks(live.watch(lambda: session.items("task/list", q=its_own, limit=_RECENT)))
+    tasks.by_hand(agent)
+    tasks.table(live.watch(lambda: session.items("task/list", q=its_own, limit=_RECENT)))
     session.link("activity", "All its activity", ":material/history:", agent=name)
 
 
-def _switch(*, paused: bool, **which: str) -> None:
-    verb, icon = ("resume", ":material/play_arrow:") if paused else ("pause", ":material/pause:")
-    if st.button(verb.capitalize(), key=f"{verb}-{which}", icon=icon):
-        session.call(f"agent/{verb}", **which)
-        st.rerun()
+def _actions(agent: Item, subscribers: list[Item]) -> None:
+    name = agent["name"]
+    if not agent["package"] and st.button("Edit", icon=":material/edit:", type="primary"):
+        session.go("edit", name=name)
+    if len(subscribers) == 1:
+        tasks.run_now(subscribers[0])
+    pausing.switch(paused=agent["paused"], name=name)
+    _export(name)
+    if not agent["package"] and layout.confirmed(
+        "Delete", name, "Its unfinished tasks are cancelled. Its history stays."
+    ):
+        session.call("agent/delete", name=name)
+        session.go("")
 
 
-def _subscribers(subscribers: list[Item], *, agent_paused: bool) -> None:
-    # With one subscriber, the row above and the agent's own switch say it all.
-    if agent_paused or (len(subscribers) < 2 and not any(each["paused"] for each in subscribers)):
+def _export(name: str) -> None:
+    export = st.popover("Export", key="export", on_change="rerun")
+    if export.open:
+        with export, st.container(width=520):
+            yaml = session.call("agent/export", name=name)["yaml"]
+            literal.quiet("To keep it in a package, put this file in the package's agents folder.")
+            st.download_button("Download YAML", yaml, f"{name}.yaml", on_click="ignore", icon=":material/download:")
+            literal.code(yaml)
+
+
+def _notices(agent: Item, rows: list[Item]) -> None:
+    acting.outcome()
+    if package := agent["package"]:
+        advice = "You can pause it here. To change it, change its file there."
+        literal.alert(f'It belongs to the package "{package}". {advice}', "info")
+    for row in rows:
+        if row["health"] == "looping":
+            advice = "To end it, give one of these subscribers a condition, or pause it."
+            literal.alert(f"A loop was stopped here. {row['health_why']} {advice}")
+    pausing.offer_missed(rows)
+    for warning in session.call("agent/check", **agent["declaration"])["warnings"]:
+        literal.alert(warning, "warning")
+    if note := agent["declaration"].get("note"):
+        literal.text(note)
+
+
+def _subscribers(subscribers: list[Item], *, held: bool) -> None:
+    """`held` is true while a wider pause covers them all, and so hides each one's own switch."""
+    # With one subscriber, the row above and the agent's own buttons say it all.
+    if len(subscribers) < 2 and (held or not any(each["paused"] for each in subscribers)):
         return
     st.header("Subscribers", anchor=False)
-    table = layout.Table("subscriber", {"Name": 2, "Wakes": 5, "": 1.3})
+    table = layout.Table("subscriber", {"Name": 1.9, "Wakes": 4, "Next wake": 2, "": 2.6})
     for subscriber in subscribers:
-        name, wakes, switch = table.row(subscriber["name"])
+        name, wakes, next_wake, buttons = table.row(subscriber["name"])
         with name:
             literal.text(subscriber["name"], strong=True, quiet="Paused" if subscriber["paused"] else None)
         with wakes:
             literal.text(subscriber["wakes"])
-        with switch:
-            _switch(paused=subscriber["paused"], name=subscriber["agent"], subscriber=subscriber["name"])
-
-
-def _tasks(tasks: list[Item]) -> None:
-    if not tasks:
-        layout.empty("No tasks yet", "One appears here each time that it wakes.")
-        return
-    table = layout.Table("task", {"Created": 1.8, "Status": 1.2, "Task": 7})
-    for task in tasks:
-        created, status, title = table.row(task["id"])
-        with created:
-            literal.text(session.local(task["created_at"]))
-        with status:
-            layout.status(task["status"])
-        with title:
-            why = " ".join(filter(None, [task["error"], _WAITS.get(task["waiting_for"])]))
-            literal.text(task["title"], quiet=why)
+        with next_wake:
+            grid.next_wake(subscriber)
+        with buttons, st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
+            if not subscriber["paused"] and len(subscribers) > 1:
+                tasks.run_now(subscriber)
+            if not held:
+                pausing.switch(paused=subscriber["paused"], name=subscriber["agent"], subscriber=subscriber["name"])

@@ -1,4 +1,4 @@
-"""The console's frame: navigation, the engine's banner, and what every page does with a refusal."""
+"""The console's frame: navigation, its banners, and what every page does with a refusal."""
 
 from pathlib import Path
 
@@ -6,8 +6,8 @@ import streamlit as st
 
 from wakeful.engine.refusals import Forbidden, Refusal
 from wakeful.engine.runtime import Engine
-from wakeful.pages import activity, agent, connections, data, edit_agent, signoffs, standing_agents
-from wakeful.pages.widgets import literal, live, session, style
+from wakeful.pages import activity, agent, connections, data, edit_agent, signoffs, standing_agents, topics
+from wakeful.pages.widgets import literal, live, pausing, session, style
 
 _MARK = Path(__file__).with_name("mark.svg")
 
@@ -19,11 +19,15 @@ def render(engine: Engine) -> None:
     session.begin(engine)
     live.begin()
     # Always there, so that the page below keeps its place, and its half-typed text, when a banner comes.
-    with st.container():
+    banners = st.container()
+    with banners:
         if problem := live.watch(engine.problem):
             literal.alert(problem)
     try:
-        session.run(_pages(live.watch(_signoffs_title)))
+        page = session.navigate(_pages(live.watch(_signoffs_title)))
+        with banners:
+            pausing.banner()
+        page.run()
     except session.SignedOut:
         st.title("You are signed out")
         st.markdown("For a new sign-in link, run `wakeful login` on the server's machine.")
@@ -36,6 +40,7 @@ def _pages(signoffs_title: str) -> list[st.Page]:
         st.Page(standing_agents.render, title="Standing agents", icon=":material/visibility:", default=True),
         st.Page(signoffs.render, title=signoffs_title, icon=":material/approval:", url_path="signoffs"),
         st.Page(activity.render, title="Activity", icon=":material/history:", url_path="activity"),
+        st.Page(topics.render, title="Topics", icon=":material/tag:", url_path="topics"),
         st.Page(data.render, title="Data", icon=":material/table:", url_path="data"),
         st.Page(connections.render, title="Connections", icon=":material/cable:", url_path="connections"),
         st.Page(agent.render, title="Agent", url_path="agent", visibility="hidden"),

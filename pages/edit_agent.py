@@ -8,8 +8,9 @@ import streamlit as st
 
 from wakeful.engine.ops.registry import ops_for_agents
 from wakeful.engine.refusals import Forbidden, Invalid, NotFound, Problem, Refusal
-from wakeful.pages.widgets import hosts, layout, literal, reactions, session, triggers
+from wakeful.pages.widgets import hosts, layout, literal, reactions, session, subscribers, trial
 from wakeful.pages.widgets.form import Form, number_or_text
+from wakeful.pages.widgets.offers import Offers
 from wakeful.pages.widgets.session import Item
 
 
@@ -28,6 +29,8 @@ def render() -> None:
     drafts: dict[str, _Draft] = st.session_state.setdefault("drafts", {})
     if name not in drafts:
         agent = session.call("agent/get", name=name) if name else None
+        if agent and agent["package"]:
+            session.go("agent", name=name)
         drafts[name] = _Draft(agent["declaration"], agent["version"]) if agent else _Draft({}, None)
     draft = drafts[name]
     layout.heading("Edit agent" if name else "New agent", "Say when it wakes, what it does, and when to ask you.")
@@ -78,7 +81,11 @@ def _checked(form: Form, draft: _Draft, *, saving: bool) -> bool:
         problems += refusal.problems or [Problem("", refusal.message)]
     if not draft.tried:
         # A field that the viewer has not reached yet is not a mistake.
-        problems = [each for each in problems if not each.message.startswith(("This is required", "Give exactly one"))]
+        problems = [
+            each
+            for each in problems
+            if not each.message.startswith(("This is required", "Give exactly one", "Say when a batch"))
+        ]
     elif problems:
         literal.alert("Not saved yet. Put right what is marked above.")
     form.problems.show(problems)
@@ -86,19 +93,19 @@ def _checked(form: Form, draft: _Draft, *, saving: bool) -> bool:
 
 
 def _fields(draft: _Draft) -> Form:
-    form, secrets = Form(draft.key, draft.saved), [each["name"] for each in _offered("secret/list")]
+    form, offers = Form(draft.key, draft.saved), Offers()
     left, right = st.columns([1, 2])
     with left:
         form.text("name", "Name", placeholder="issue-greeter", disabled=bool(draft.saved))
     with right:
         form.text("purpose", "Purpose", placeholder="Thanks whoever opens an issue")
     st.header("Subscribers", anchor=False)
-    _subscribers(form, secrets)
+    _subscribers(form, offers)
     st.header("Hosts it can reach", anchor=False)
     hosts.edit(form)
     with st.expander("More settings"):
         form.text("concurrency", "Tasks at once", read=number_or_text, placeholder="1")
-        form.choices("secrets", "Secrets it may use", secrets, placeholder="Those picked above")
+        form.choices("secrets", "Secrets it may use", offers.secrets, placeholder="Those picked above")
         form.choices("permissions", "Permissions", ops_for_agents(), placeholder="Just what its subscribers need")
         form.text("note", "Note for the next operator", lines=True)
         form.flag("wired", "Wired", default=True, help="Untick it to declare an agent that nothing starts yet.")
@@ -108,9 +115,9 @@ def _fields(draft: _Draft) -> Form:
     return form
 
 
-def _subscribers(form: Form, secrets: list[str]) -> None:
+def _subscribers(form: Form, offers: Offers) -> None:
     saved = form.saved.get("subscribers", [])
-    entries, ingresses = form.entries("subscribers", len(saved) if form.saved else 1), _offered("ingress/list")
+    entries = form.entries("subscribers", len(saved) if form.saved else 1)
     edited = []
     with form.field("subscribers"), st.container():
         for position, number in enumerate(entries):
@@ -120,7 +127,8 @@ def _subscribers(form: Form, secrets: list[str]) -> None:
                 with st.container(horizontal=True, vertical_alignment="bottom"):
                     subscriber.text("name", "Subscriber name")
                     entries.remove_button(number, "Remove subscriber")
-                _subscriber(subscriber, ingresses, secrets)
+                subscribers.edit(subscriber, offers)
+                trial.draw(form.document, subscriber, offers)
             edited.append(subscriber.document)
         entries.add_button("Add a subscriber")
     form.put("subscribers", edited, touched=True, blank=not edited and "subscribers" not in form.saved)
@@ -128,33 +136,6 @@ def _subscribers(form: Form, secrets: list[str]) -> None:
 
 def _new_subscriber(number: int) -> Item:
     return {"name": f"job-{number + 1}" if number else "main", "trigger": {}, "do": {"op": reactions.SEND}}
-
-
-def _subscriber(form: Form, ingresses: list[Item], secrets: list[str]) -> None:
-    with form.within("trigger") as trigger, st.container():
-        triggers.edit(trigger, ingresses)
-    with form.within("do") as reaction, st.container():
-        reactions.edit(reaction, secrets)
-    with st.expander("Title, repeats and retries", key=f"{form.key}#more"):
-        form.text("title", "Task title", placeholder="Answer {{ event.data.issue.title }}")
-        about = "The agent gets one task for each key, ever."
-        form.text("once", "Only once for each", placeholder="issue-{{ event.data.issue.id }}", help=about)
-        attempts, backoff, timeout = st.columns(3)
-        with form.within("retry") as retry:
-            with attempts:
-                retry.text("attempts", "Tries in all", read=number_or_text, placeholder="8")
-            with backoff:
-                retry.text("backoff", "First wait between tries", placeholder="2s")
-        with timeout:
-            form.text("timeout", "Time limit of a run", placeholder="15m")
-    form.problems.place(form.path)
-
-
-def _offered(op: str) -> list[Item]:
-    try:
-        return session.items(op, limit=1000)
-    except Forbidden:
-        return []
 
 
 def _secrets_named(agent: Any) -> set[str]:

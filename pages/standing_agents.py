@@ -4,7 +4,7 @@ from math import ceil
 
 import streamlit as st
 
-from wakeful.pages.widgets import grid, layout, live, session
+from wakeful.pages.widgets import acting, grid, layout, live, pausing, session
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 20
@@ -14,14 +14,19 @@ def render() -> None:
     with layout.heading("Standing agents", f"Live. Times are in {session.zone().key}."):
         if st.button("New agent", type="primary", icon=":material/add:"):
             session.go("edit")
+        switch = st.container(width="content")
     search = st.session_state.get("find", st.query_params.get("find", ""))
     number = st.session_state.get("grid-page", 1)
-    total, pages, shown = live.watch(lambda: _page(search, number))
+    total, pages, shown, owed = live.watch(lambda: _page(search, number))
     if not total:
         _first_steps()
         return
-    hint = "Find by name, purpose or health"
-    st.text_input(hint, key="find", placeholder=hint, type="search", label_visibility="collapsed", bind="query-params")
+    with switch:
+        pausing.pause_everything()
+    with st.container():
+        acting.outcome()
+        pausing.offer_missed(owed)
+    layout.search("Find by name, purpose or health")
     if shown:
         grid.draw(shown)
     else:
@@ -30,13 +35,14 @@ def render() -> None:
         st.pagination(pages, key="grid-page")
 
 
-def _page(search: str, number: int) -> tuple[int, int, list[Item]]:
-    """How many agents there are, how many pages match, and one page of rows."""
+def _page(search: str, number: int) -> tuple[int, int, list[Item], list[Item]]:
+    """How many agents there are, how many pages match, one page of rows, and the resumed agents that missed events."""
     rows = session.items("agent/grid")
     found = [row for row in rows if search.casefold() in f"{row['name']} {row['purpose']} {row['health']}".casefold()]
     pages = ceil(len(found) / _A_PAGE)
     start = (number - 1) * _A_PAGE if number <= pages else 0
-    return len(rows), pages, found[start : start + _A_PAGE]
+    owed = [row for row in rows if row["missed"] and row["health"] != "paused"]
+    return len(rows), pages, found[start : start + _A_PAGE], owed
 
 
 def _first_steps() -> None:

@@ -25,6 +25,19 @@ _HEADLINES = {
     "task.requested": "Task asked for",
     "task.retried": "Task tried again",
     "slot.met": "Deadline met",
+    "slot.missed": "Scheduled time missed",
+    "slot.merged": "Joined a waiting task",
+    "agent.started": "Agent began work",
+    "agent.completed": "Agent idle",
+    "agent.failed": "Agent idle after a failure",
+    "agent.status_changed": "Paused or resumed",
+    "audit.agent.replay": "Missed events run",
+    "audit.agent.dismiss": "Missed events dismissed",
+    "audit.server.pause": "Everything paused",
+    "audit.server.resume": "Everything resumed",
+    "audit.topic.put": "Topic declared",
+    "audit.topic.delete": "Topic undeclared",
+    "audit.record.import": "Records imported",
     "audit.login.create": "Sign-in link made",
     "audit.login.use": "Signed in",
     "audit.login.revoke": "Signed out",
@@ -35,7 +48,8 @@ _BY_FIRST_TOKEN = {
     "clock": "Clock struck",
     "ingress": "Webhook refused",
 }
-_PAST_TENSES = {"put": "saved"}
+_BY_ENDS = {("poll", "item"): "Poll found an item", ("file", "changed"): "File overwritten"}
+_PAST_TENSES = {"put": "saved", "look": "checked"}
 _CRON_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 
 
@@ -70,7 +84,8 @@ def headline(topic: str) -> str:
     if first == "audit":
         noun, verb = rest
         return f"{noun.capitalize()} {_PAST_TENSES.get(verb) or verb.removesuffix('e') + 'ed'}"
-    return _BY_FIRST_TOKEN.get(first) or f"{first.capitalize()} {rest[-1].replace('_', ' ')}"
+    plain = f"{first.capitalize()} {rest[-1].replace('_', ' ')}"
+    return _BY_FIRST_TOKEN.get(first) or _BY_ENDS.get((first, rest[-1]), plain)
 
 
 def _test_in_words(name: str, operand: object) -> str:

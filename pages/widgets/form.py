@@ -101,6 +101,18 @@ class Form:
         yield inner
         self.put(name, inner.document, touched=True, blank=not inner.document and name not in self.saved)
 
+    def part(self, name: str, label: str, draw: Callable[["Form"], None], start: Any = None, **options: Any) -> None:
+        """An object that may be left out: a box to tick, and then its fields."""
+        saved = self.saved.get(name)
+        if not st.checkbox(label, saved is not None, **self.widget(f"{name}#wanted"), **options):
+            self.put(name, None, touched=saved is not None, blank=True)
+            return
+        inner = Form(f"{self.key}/{name}", saved or start or {}, self.path_of(name), self.problems)
+        with st.container(border=True):
+            draw(inner)
+            self.problems.place(inner.path)
+        self.put(name, inner.document, touched=True)
+
     def text(
         self,
         name: str,

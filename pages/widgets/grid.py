@@ -16,24 +16,31 @@ _WAKES_SHOWN = 3
 def draw(rows: Sequence[Item]) -> None:
     table = layout.Table("agent", _WIDTHS)
     for row in rows:
-        agent, health, wakes, last, next_wake, open_items = table.row(row["name"])
+        agent, health, wakes, last, wake, open_items = table.row(row["name"])
         with agent, st.container(gap=None):
             session.link("agent", row["name"], name=row["name"])
             literal.quiet(row["purpose"])
         with health, st.container(gap="xxsmall"):
             layout.status(row["health"])
-            literal.quiet(row["health_why"])
+            literal.quiet(_why(row))
         with wakes:
-            more = len(row["wakes"]) - _WAKES_SHOWN
-            literal.text(
-                "\n".join(row["wakes"][:_WAKES_SHOWN]) or "Nothing", quiet=f"and {more:,} more" if more > 0 else None
-            )
+            literal.some(row["wakes"], _WAKES_SHOWN, "Nothing")
         with last:
             _cell("Last activity", row["last_activity"], "at", session.local)
-        with next_wake:
-            literal.text(session.local(row["next_at"]) if row["next_at"] else "Not scheduled", label="Next wake")
+        with wake:
+            next_wake(row)
         with open_items:
             _cell("Open items", row["open_items"], "count", "{:,}".format)
+
+
+def next_wake(row: Item) -> None:
+    literal.text(session.local(row["next_at"]) if row["next_at"] else "Not scheduled", label="Next wake")
+
+
+def _why(row: Item) -> str:
+    # The engine does not know the viewer's zone.
+    why = f"It should have woken on {session.local(row['next_at'])}." if row["health"] == "late" else row["health_why"]
+    return f"{why} {literal.counted(row['missed'], 'event')} went by." if row["missed"] else why
 
 
 def _cell(label: str, cell: Item, value: str, write: Callable[[Any], str]) -> None:

@@ -6,13 +6,13 @@ from typing import Literal
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from wakeful.pages.widgets import literal
+from wakeful.pages.widgets import literal, session
 
 _Colour = Literal["red", "orange", "green", "blue", "gray"]
 _COLOURS: dict[_Colour, tuple[str, ...]] = {
-    "red": ("late", "failing", "failed", "refused"),
+    "red": ("late", "failing", "failed", "refused", "looping", "loop", "error"),
     "orange": ("waiting", "blocked"),
-    "green": ("healthy", "done", "approved", "accepted"),
+    "green": ("healthy", "done", "approved", "accepted", "woke", "batched"),
     "blue": ("new", "ready", "running"),
 }
 
@@ -55,6 +55,34 @@ def status(word: str) -> None:
 def empty(title: str, advice: str) -> None:
     with st.container(border=True):
         literal.text(title, strong=True, quiet=advice)
+
+
+def notice(key: str, words: str) -> DeltaGenerator:
+    """Draw a warning, and give the place beside it for the buttons that answer it."""
+    with st.container(key=f"notice-{key}", horizontal=True, vertical_alignment="center"):
+        literal.text(words)
+        return st.container(horizontal=True, width="content", gap="xsmall")
+
+
+def search(hint: str) -> str:
+    """A box to find rows with. What is typed is kept in the URL."""
+    return st.text_input(
+        hint, key="find", placeholder=hint, type="search", label_visibility="collapsed", bind="query-params"
+    )
+
+
+def details(key: str) -> bool:
+    """The button that opens a row, and whether it is open. One row of a page is open at a time."""
+    is_open: bool = session.visit().get("open row") == key
+    st.button(
+        "Hide" if is_open else "Details",
+        f"details-{key}",
+        on_click=session.visit().update,
+        args=({"open row": None if is_open else key},),
+        type="tertiary",
+        size="small",
+    )
+    return is_open
 
 
 def confirmed(action: str, name: str, consequence: str) -> bool:

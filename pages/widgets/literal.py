@@ -4,12 +4,15 @@ Streamlit reads Markdown in labels, headings and alerts, where an image loads wi
 """
 
 import re
+from collections.abc import Sequence
 from html import escape
 from typing import Any, Literal
 
 import streamlit as st
 
 from wakeful.engine import documents
+
+Tone = Literal["error", "warning", "success", "info"]
 
 _LONGEST_LINE = 2000
 
@@ -20,11 +23,21 @@ def text(words: str, *, strong: bool = False, quiet: str | None = None, label: s
     st.html(_line(words, "wk-strong" if strong else "", start) + (_line(quiet, "wk-quiet") if quiet else ""))
 
 
+def some(lines: Sequence[str], most: int, none: str, *, label: str | None = None) -> None:
+    """The first lines, and how many more there are."""
+    more = len(lines) - most
+    text("\n".join(lines[:most]) or none, quiet=f"and {more:,} more" if more > 0 else None, label=label)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def quiet(words: str) -> None:
     st.html(_line(words, "wk-quiet"))
 
 
-def alert(words: str, tone: Literal["error", "warning", "success"] = "error") -> None:
+def alert(words: str, tone: Tone = "error") -> None:
     st.html(f'<div role="alert">{_line(words, f"wk-alert wk-{tone}")}</div>')
 
 
@@ -33,15 +46,15 @@ def problem(words: str) -> None:
     st.html(f'<div role="alert">{_line(words, "wk-problem")}</div>')
 
 
-def code(exact: str) -> None:
-    """Text that is never cut short, with a button to copy it."""
-    st.code(exact, language=None, wrap_lines=True)
+def code(exact: str, *, short: bool = False) -> None:
+    """Text that is never cut short, with a button to copy it. With `short`, a long one scrolls."""
+    st.code(exact, language=None, wrap_lines=True, height=_height(exact) if short else "content")
 
 
 def document(data: Any) -> None:
     # Not st.json, which rounds long integers.
     json = documents.dump(data, indent=2).decode()
-    st.code(json, language="json", wrap_lines=True, height=360 if json.count("\n") > 16 else "content")
+    st.code(json, language="json", wrap_lines=True, height=_height(json))
 
 
 def span(words: str) -> str:
@@ -50,6 +63,10 @@ def span(words: str) -> str:
         return words
     fence = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
     return f"{fence} {' '.join(words.split())} {fence}"
+
+
+def _height(exact: str) -> int | Literal["content"]:
+    return 360 if exact.count("\n") > 16 else "content"
 
 
 def _line(words: str, classes: str, start: str = "") -> str:

@@ -18,6 +18,9 @@ def submit(form: Form, op: str, label: str, *remember: str) -> None:
     """The button that calls the op. `just_made` then has its answer, and the fields to `remember`."""
     if not st.button(label, op, type="primary"):
         return
+    if form.problems.unreadable:
+        form.problems.show(form.problems.unreadable)
+        return
     try:
         made = session.call(op, **form.document)
     except Refusal as refusal:

@@ -13,23 +13,35 @@ from wakeful.pages.widgets import literal, rows
 from wakeful.pages.widgets.form import Form, as_json, as_typed, from_json, number_or_text
 
 SEND = "http/send"
+LOOKUP = "record/list"
 METHODS = get_args(get_args(Method)[0])
 
 _BODIES = {"JSON fields": "json", "Raw JSON": "json", "Form": "form", "Text": "text", "None": None}
 _READERS: dict[str, Callable[[str], Any]] = {"string": str, "integer": number_or_text}
+_LABELS = {"q": "Matching"}
+_FOUND = "If it finds nothing, the task ends here. Otherwise templates can quote {{ found.items | length }}."
 _TEMPLATES = "Any text can quote the event, as in {{ event.data.issue.title }}."
 
 
 def edit(form: Form, secrets: Sequence[str]) -> None:
+    _call(form, "Then", [SEND, *ops_for_agents()], _TEMPLATES, secrets)
+
+
+def edit_lookup(form: Form) -> None:
+    reading = [name for name, op in ops_for_agents().items() if op.kind == "read"]
+    _call(form, "Lookup", [LOOKUP, *reading], _FOUND)
+
+
+def _call(form: Form, label: str, among: Sequence[str], hint: str, secrets: Sequence[str] = ()) -> None:
     ops = ops_for_agents()
-    name = form.choice("op", "Then", [SEND, *ops], format_func=lambda each: _title(ops, each))
+    name = form.choice("op", label, among, format_func=lambda each: _title(ops, each))
     saved = form.saved.get("args", {}) if name == form.saved["op"] else {}
     args = Form(f"{form.key}/{name}", saved, form.path_of("args"), form.problems)
-    literal.quiet(_TEMPLATES)
+    literal.quiet(hint)
     if name == SEND:
         _request(args, secrets)
     elif name in ops:
-        _from_schema(args, ops[name])
+        _from_schema(args, ops[name], but=("cursor",))
     form.problems.place(args.path)
     form.put("args", args.document, touched=True, blank=not args.document and "args" not in form.saved)
 
@@ -85,11 +97,13 @@ def _body_kind(args: Mapping[str, Any]) -> str:
 
 
 def _from_schema(form: Form, op: Op, but: Collection[str] = ()) -> None:
-    for name, schema in op.input.model_json_schema()["properties"].items():
+    whole = op.input.model_json_schema()
+    for name, schema in sorted(whole["properties"].items(), key=lambda each: each[0] not in whole.get("required", ())):
         if name in but:
             continue
         options = schema.get("anyOf", [schema])[0]
-        label, about, default = name.replace("_", " ").capitalize(), schema.get("description"), schema.get("default")
+        label = _LABELS.get(name) or name.replace("_", " ").capitalize()
+        about, default = schema.get("description"), schema.get("default")
         if "enum" in options:
             form.choice(name, label, options["enum"], default, help=about)
         elif options.get("type") == "boolean" and isinstance(form.saved.get(name, False), bool):

@@ -23,15 +23,16 @@ def fields(form: Form, name: str, noun: str, *, typed: bool = False) -> None:
         rows = list(_rows(form, name, noun, [(key, "", value) for key, value in saved.items()], typed=typed))
         _refuse_repeats([key for key, _, _ in rows], noun)
         edited = {key: read() for key, _, read in rows}
-        # An empty body is still a body, but no headers are best left unsaid.
-        form.put(name, edited, touched=repr(edited) != repr(saved), blank=not edited and name == "headers")
+        # An empty body is still a body, but no headers or input are best left unsaid.
+        form.put(name, edited, touched=repr(edited) != repr(saved), blank=not edited and name not in ("json", "form"))
 
 
-def conditions(form: Form, name: str) -> None:
+def conditions(form: Form, name: str, paths: Sequence[str]) -> None:
+    """`paths` are the fields to suggest."""
     saved = form.saved.get(name, {})
     tests = [(path, test, operand) for path, wanted in saved.items() for test, operand in tests_in(wanted).items()]
     with form.field(name):
-        rows = list(_rows(form, name, "condition", tests, typed=True, tested=True))
+        rows = list(_rows(form, name, "condition", tests, typed=True, paths=paths))
         _refuse_repeats([f"{path} {OPERATORS[test]}" for path, test, _ in rows], "condition")
         by_path: dict[str, dict[str, Any]] = {}
         for path, test, read in rows:
@@ -66,7 +67,13 @@ def type_of(value: Any) -> str:
 
 
 def _rows(
-    form: Form, name: str, noun: str, saved: Sequence[tuple[str, str, Any]], *, typed: bool, tested: bool = False
+    form: Form,
+    name: str,
+    noun: str,
+    saved: Sequence[tuple[str, str, Any]],
+    *,
+    typed: bool,
+    paths: Sequence[str] | None = None,
 ) -> Iterator[tuple[str, str, Callable[[], Any]]]:
     """Each row's name, test and value. The value is read later, so that a bad one hides no other row."""
     entries, title = form.entries(name, len(saved)), noun.capitalize()
@@ -76,9 +83,12 @@ def _rows(
         labels: dict[str, Any] = {"label_visibility": "collapsed" if position else "visible"}
         kind = type_of(value)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-            what, example = ("field", "issue.state") if tested else ("name", None)
-            key = text_box(f"{title} {what}", key, placeholder=example, width=220, **row.widget("name"), **labels)
-            if tested:
+            what = "name" if paths is None else "field"
+            if paths is None:
+                key = text_box(f"{title} name", key, width=220, **row.widget("name"), **labels)
+            else:
+                free = {"accept_new_options": True, "placeholder": "Pick or type, then Enter", "width": 260}
+                key = select(f"{title} field", paths, key, **free, **row.widget("name"), **labels) or ""
                 test = select(
                     "Test", OPERATORS, test, format_func=OPERATORS.get, width=140, **row.widget("test"), **labels
                 )

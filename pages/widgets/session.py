@@ -10,6 +10,7 @@ import streamlit as st
 from wakeful.engine.declarations.values import zones
 from wakeful.engine.doors.gate import viewer_of
 from wakeful.engine.ops import registry
+from wakeful.engine.refusals import Forbidden
 from wakeful.engine.runtime import Engine
 
 Item = dict[str, Any]
@@ -38,6 +39,22 @@ def items(op: str, /, **arguments: Any) -> list[Item]:
     return found
 
 
+def every(op: str, /, **arguments: Any) -> list[Item]:
+    """Every page of a list."""
+    pages = [call(op, limit=1000, **arguments)]
+    while cursor := pages[-1]["next"]:
+        pages.append(call(op, limit=1000, cursor=cursor, **arguments))
+    return [item for page in pages for item in page["items"]]
+
+
+def offered(op: str) -> list[Item]:
+    """A list to choose from, which is empty if the viewer may not see it."""
+    try:
+        return every(op)
+    except Forbidden:
+        return []
+
+
 def quoted(text: str) -> str:
     """Text as a value in a `q`."""
     return "'" + text.replace("'", "''") + "'"
@@ -52,12 +69,12 @@ def local(moment: datetime) -> str:
     return f"{there.day} {there:%b %Y, %H:%M:%S}"
 
 
-def run(pages: Sequence[st.Page]) -> None:
+def navigate(pages: Sequence[st.Page]) -> st.Page:
     st.session_state["pages"] = {page.url_path: page for page in pages}
     page = st.navigation(pages, position="top")
     if st.session_state.get("visiting") != page.url_path:
         st.session_state.update(visiting=page.url_path, visit={})
-    page.run()
+    return page
 
 
 def visit() -> dict[str, Any]:

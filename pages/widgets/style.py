@@ -14,8 +14,11 @@ input::placeholder { font-style: italic; opacity: .75; }
 .wk-quiet { font-size: .9rem; opacity: .72; }
 .wk-error { --tone: #dc2626; }
 .wk-warning { --tone: #d97706; }
+.wk-info { --tone: #2563eb; }
 .wk-success { --tone: #16a34a; }
-.wk-alert { padding: .6rem .9rem; border-radius: .5rem; border-left: 3px solid var(--tone);
+[class*="st-key-notice-"] { --tone: #d97706; }
+.wk-alert, [class*="st-key-notice-"] {
+  padding: .6rem .9rem; border-radius: .5rem; border-left: 3px solid var(--tone);
   background: color-mix(in srgb, var(--tone) 11%, transparent); }
 .wk-problem { font-size: .9rem; color: color-mix(in srgb, #ef4444 72%, currentColor); }
 [class*="st-key-row-"] { border-top: 1px solid color-mix(in srgb, currentColor 12%, transparent); padding: .6rem 0; }

@@ -4,20 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from support.agents import agent, publish, rule, send
-from support.journey import choose, click, download_csv, field, fill, go, settle
+from support.journey import choose, click, declaration, download_csv, enter, field, fill, go, save, settle
 from support.outside import Answer
 from support.waiting import eventually
 
 LONG = 2**63 + 1
-
-
-def declaration(server, name="scout"):
-    return server.op("agent/get", name=name)["declaration"]
-
-
-def save(page, name="scout"):
-    click(page, "Save agent")
-    expect(page.get_by_role("heading", name=name)).to_be_visible()
 
 
 def test_the_form_changes_only_what_was_touched(server, visit):
@@ -29,7 +20,16 @@ def test_the_form_changes_only_what_was_touched(server, visit):
         ({"at": "2090-01-01T00:00:30+02:00"}, send("https://c.example.org/", json=[1], timeout="5s")),
         ({"topic": "app.x"}, publish(data="12", key="k")),
         ({"every": "90m"}, {"op": "task/list"}),
+        ({"topic": "file.gone.*", "where": {"exists": True, "size": {"$gt": 0}}}, publish()),
+        ({"topic": "record.*.updated", "wake_on_self": False, "unless": None}, publish()),
+        ({"daily": "7:00", "input": {"n": 1.0}, "unless": {"topic": "app.*", "within": "60m", "where": {}}}, publish()),
+        ({"manual": True}, publish()),
     ]
+    more = {
+        0: {"batch": None, "if": None},
+        3: {"batch": {"cron": "0 8 * * 1", "max": 10000}, "if": {"op": "task/list", "args": {"cursor": None}}},
+        5: {"batch": {"wait": "60s", "tz": "europe/paris"}},
+    }
     server.op(
         "agent/put",
         name="scout",
@@ -37,7 +37,7 @@ def test_the_form_changes_only_what_was_touched(server, visit):
         paused=True,
         outside=[{"host": "*.example.com", "paths": ["/x*"], "signoff": "never"}, {"host": "b.example.com"}],
         subscribers=[
-            {"name": f"s{n}", "trigger": trigger, "do": do, "title": None, "retry": {}}
+            {"name": f"s{n}", "trigger": trigger, "do": do, "title": None, "retry": {}, **more.get(n, {})}
             for n, (trigger, do) in enumerate(subscribers)
         ],
     )
@@ -86,7 +86,7 @@ def test_a_saved_agent_can_lose_its_secret_and_gain_a_condition_and_a_subscriber
     page = visit("/edit?name=scout")
     choose(page, "Secret", "None")
     click(page, "Add a condition")
-    fill(page, "Condition field", "total")
+    enter(page, "Condition field", "total")
     fill(page, "Condition value", str(LONG))
     choose(page, "Type", "Number")
     click(page, "Add a subscriber")
@@ -150,6 +150,7 @@ def test_outside_text_stays_text_and_no_page_asks_another_host_for_anything(serv
     do = send(f"{outside.url}/never", json={hostile: "{{ event.data.text }}"})
     declared = agent(do, {"topic": "app.ping", "where": {"text": hostile}}, subscriber={"title": hostile})
     server.op("agent/put", **declared, purpose=hostile, note=hostile, outside=[rule(outside, "always")])
+    server.op("topic/put", name="app.ping", description=hostile)
     server.publish(text=hostile)
     server.open_card()
     page, asked = visit("/signoffs"), []
@@ -157,7 +158,14 @@ def test_outside_text_stays_text_and_no_page_asks_another_host_for_anything(serv
 
     page.get_by_text("Edit before approving").click()
     expect(page.locator("label").filter(has_text=hostile)).to_be_visible()
-    for path in ("/", "/agent?name=scout", "/edit?name=scout", "/activity", f"/agent?name=![x]({outside.url})"):
+    for path in (
+        "/",
+        "/agent?name=scout",
+        "/edit?name=scout",
+        "/activity",
+        "/topics?find=img",
+        f"/agent?name=![x]({outside.url})",
+    ):
         page.goto(server.url + path)
         expect(page.get_by_text("![x]").or_(page.locator("input[value*='![x]']")).first).to_be_visible()
         settle(page)

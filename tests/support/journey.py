@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,8 +55,29 @@ def choose(page, label, option):
     page.get_by_role("option", name=option, exact=True).click()
 
 
+def enter(page, label, text):
+    """Type into a list that takes words of one's own."""
+    box = page.get_by_role("combobox", name=label)
+    box.click()
+    box.fill(text)
+    page.get_by_role("option", name=re.compile(f"^(Add: )?{re.escape(text)}$")).click()
+
+
 def click(within, label):
     within.get_by_role("button", name=label).filter(visible=True).click()
+
+
+def pick(page, label):
+    page.get_by_role("radio", name=label, exact=True).click()
+
+
+def save(page, name="scout"):
+    click(page, "Save agent")
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+
+
+def declaration(server, name="scout"):
+    return server.op("agent/get", name=name)["declaration"]
 
 
 def download_csv(page):
@@ -132,5 +154,4 @@ def _make_the_agent(page, outside):
     click(page, "Add a field")
     fill(page, "Field name", "body")
     fill(page, "Field value", "Thanks for {{ event.data.issue.title }}")
-    click(page, "Save agent")
-    expect(page.get_by_role("heading", name="greeter")).to_be_visible()
+    save(page, "greeter")

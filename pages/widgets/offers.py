@@ -1,0 +1,47 @@
+"""What the agent form can offer: the sources, secrets and topics that exist. Each is asked for once in a run."""
+
+from functools import cache, cached_property
+
+from wakeful.engine.refusals import Forbidden, Invalid, NotFound
+from wakeful.pages.widgets import session
+from wakeful.pages.widgets.session import Item
+
+
+class Offers:
+    def __init__(self) -> None:
+        self.topic = cache(_topic)
+
+    @cached_property
+    def ingresses(self) -> list[Item]:
+        return session.offered("ingress/list")
+
+    @cached_property
+    def secrets(self) -> list[str]:
+        return [each["name"] for each in session.offered("secret/list")]
+
+    @cached_property
+    def topics(self) -> list[Item]:
+        return sorted(session.offered("topic/list"), key=own_first)
+
+    def sources(self, first_token: str) -> list[str]:
+        """The names of the collections, folders, polls or mailboxes, by the token that starts their topics."""
+        offered = (each["name"].split(".") for each in self.topics if each["origin"] == "source")
+        return sorted({tokens[1] for tokens in offered if tokens[0] == first_token})
+
+    def fields(self, pattern: str | None) -> list[str]:
+        found = self.topic(pattern)
+        return found["fields"] if isinstance(found, dict) else []
+
+
+def own_first(topic: Item) -> tuple[bool, bool]:
+    """An order for topics: the operator's before the engine's, and those in use before those never seen."""
+    return topic["origin"] == "built-in", not topic["events"]
+
+
+def _topic(pattern: str | None) -> Item | NotFound | None:
+    try:
+        return session.call("topic/get", name=pattern)
+    except NotFound as unknown:
+        return unknown
+    except (Invalid, Forbidden):  # The check of the whole agent names a bad pattern.
+        return None

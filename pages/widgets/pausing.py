@@ -1,0 +1,80 @@
+"""Pausing and resuming, and what to do with the events that went by meanwhile."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import streamlit as st
+
+from wakeful.engine.refusals import Refusal
+from wakeful.pages.widgets import acting, layout, literal, live, session
+from wakeful.pages.widgets.session import Item
+
+_RESUME = ":material/play_arrow:"
+
+
+def switch(*, paused: bool, **which: str) -> None:
+    """The button of an agent, or of one subscriber."""
+    verb, icon = ("resume", _RESUME) if paused else ("pause", ":material/pause:")
+    if st.button(verb.capitalize(), key=f"{verb}-{'/'.join(which.values())}", icon=icon):
+        with acting.attempt():
+            session.call(f"agent/{verb}", **which)
+
+
+def all_paused_since() -> datetime | None:
+    try:
+        since: datetime | None = session.call("server/status")["paused_since"]
+    except Refusal:  # The viewer may not ask, or the engine's own banner says what is wrong.
+        return None
+    return since
+
+
+def pause_everything() -> None:
+    consequence = "No agent starts a task until you resume. Events are still accepted and kept."
+    if not all_paused_since() and layout.confirmed("Pause everything", "agents", consequence):
+        with acting.attempt():
+            session.call("server/pause")
+
+
+def banner() -> None:
+    if not (since := live.watch(all_paused_since)):
+        return
+    with layout.notice("paused", f"Everything has been paused since {session.local(since)}. Events are still kept."):
+        resuming = st.button("Resume everything", icon=_RESUME)
+    if resuming:
+        if session.call("server/resume")["missed"]:
+            session.go("")
+        st.rerun()
+
+
+def offer_missed(rows: Sequence[Item]) -> None:
+    """Offer to run or dismiss what went by for these agents of the grid."""
+    rows = [row for row in rows if row["missed"]]
+    if not rows:
+        return
+    running = not all(row["health"] == "paused" for row in rows)
+    counts = ", ".join(f"{row['name']}: {row['missed']:,}" for row in rows)
+    went_by = f"{literal.counted(sum(row['missed'] for row in rows), 'event')} went by in a pause"
+    advice = "Nothing runs unless you say so." if running else "Resume it first to run them."
+    with layout.notice("missed", f"{went_by} ({counts}). {advice}"):
+        replaying = running and st.button("Run them", type="primary")
+        dismissing = layout.confirmed("Dismiss them", "missed", "They will never run. They stay in Activity.")
+    if replaying:
+        with acting.attempt():
+            made = sum(tasks for row in rows for tasks in _replay(row["name"]))
+            acting.say(f"Made {literal.counted(made, 'task')} from the events that went by.")
+    if dismissing:
+        with acting.attempt():
+            for row in rows:
+                session.call("agent/dismiss", name=row["name"])
+
+
+def _replay(agent: str) -> Iterator[int]:
+    """Each call's count of tasks. A paused subscriber's events are left for it, and hold up no other's."""
+    subscribers = session.every("subscriber/list", q=f"agent = {session.quoted(agent)}")
+    awake = [each["name"] for each in subscribers if not each["paused"]]
+    for subscriber in awake if len(awake) < len(subscribers) else [None]:
+        left = True
+        while left:
+            replayed = session.call("agent/replay", name=agent, subscriber=subscriber)
+            yield replayed["tasks"]
+            left = replayed["missed"]

@@ -1,0 +1,52 @@
+"""The fields of one subscriber, in the order that they act: trigger, batch, `if`, reaction."""
+
+import streamlit as st
+
+from wakeful.pages.widgets import clocks, literal, reactions, triggers
+from wakeful.pages.widgets.form import Form, number_or_text
+from wakeful.pages.widgets.offers import Offers
+
+
+def edit(form: Form, offers: Offers) -> None:
+    with form.within("trigger") as trigger, st.container():
+        on_a_topic = triggers.edit(trigger, offers)
+    if on_a_topic:
+        form.part("batch", "Gather events into one task", _batch, help="As for a digest.")
+    elif form.saved.get("batch"):
+        del form.document["batch"]
+    about = "If the lookup finds nothing, the task is done and nothing else runs."
+    form.part("if", "Look something up first", reactions.edit_lookup, start={"op": reactions.LOOKUP}, help=about)
+    with form.within("do") as reaction, st.container():
+        reactions.edit(reaction, offers.secrets)
+    with st.expander("Title, repeats and retries", key=f"{form.key}#more"):
+        _more(form)
+    form.problems.place(form.path)
+
+
+def _batch(form: Form) -> None:
+    count, wait, cron, zone = st.columns(4)
+    with count:
+        form.text("max", "Until there are", read=number_or_text, placeholder="100")
+    with wait:
+        form.text("wait", "Or for this long", placeholder="10m", help="Counted from the batch's first event.")
+    with cron:
+        form.text("cron", "Or until this cron line", placeholder="0 8 * * 1")
+    if form.document.get("cron"):
+        with zone:
+            clocks.zone(form)
+        clocks.preview({key: form.document[key] for key in ("cron", "tz") if key in form.document})
+    literal.quiet("The first limit reached closes the batch. Templates get events, as in {{ events | length }}.")
+
+
+def _more(form: Form) -> None:
+    form.text("title", "Task title", placeholder="Answer {{ event.data.issue.title }}")
+    about = "The agent gets one task for each key, ever."
+    form.text("once", "Only once for each", placeholder="issue-{{ event.data.issue.id }}", help=about)
+    attempts, backoff, timeout = st.columns(3)
+    with form.within("retry") as retry:
+        with attempts:
+            retry.text("attempts", "Tries in all", read=number_or_text, placeholder="8")
+        with backoff:
+            retry.text("backoff", "First wait between tries", placeholder="2s")
+    with timeout:
+        form.text("timeout", "Time limit of a run", placeholder="15m")

@@ -1,0 +1,134 @@
+"""An agent's tasks: the recent ones with their buttons, and asking for another."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+
+from wakeful.engine.refusals import Problem
+from wakeful.pages.widgets import acting, clocks, layout, literal, making, rows, session
+from wakeful.pages.widgets.form import Form, select
+from wakeful.pages.widgets.session import Item
+
+_CREATE = "task/create"
+_WAITS = {"signoff": "Waiting for a sign-off.", "retry": "Waiting to be tried again.", "time": "Waiting for its time."}
+
+
+def table(tasks: list[Item]) -> None:
+    if not tasks:
+        layout.empty("No tasks yet", "One appears here each time that it wakes.")
+        return
+    listed = layout.Table("task", {"Created": 1.9, "Status": 1.2, "Task": 5.7, "": 1.2})
+    for task in tasks:
+        created, status, title, action = listed.row(task["id"])
+        with created:
+            literal.text(session.local(task["created_at"]))
+        with status:
+            layout.status(task["status"])
+        with title:
+            literal.text(task["title"], quiet=_about(task))
+        with action, st.container(horizontal=True, horizontal_alignment="right"):
+            _action(task)
+
+
+def run_now(subscriber: Item) -> None:
+    # A subscriber to a topic expects an event's data, so its task is made with the form.
+    if subscriber["trigger"].get("topic"):
+        return
+    if st.button("Run now", key=f"run-{subscriber['name']}", icon=":material/bolt:"):
+        with acting.attempt():
+            acting.say(*_in_words(session.call(_CREATE, agent=subscriber["agent"], subscriber=subscriber["name"])))
+
+
+def by_hand(agent: Item) -> None:
+    subscribers = {each["name"]: each for each in agent["declaration"].get("subscribers", [])}
+    if not subscribers:
+        return
+    with st.expander("Give it a task by hand", key="by-hand"):
+        form = making.form_for(_CREATE)
+        form.document["agent"] = agent["name"]
+        left, right = st.columns([1, 2])
+        with left, form.field("subscriber"):
+            chosen = select("Subscriber", subscribers, next(iter(subscribers)), **form.widget(f"#{agent['name']}"))
+            form.document["subscriber"] = chosen
+        literal.quiet("Its templates get the input as event.data. Its conditions do not apply.")
+        rows.fields(form, "input", "field", typed=True)
+        if subscribers[chosen].get("batch"):
+            literal.quiet("This subscriber gathers batches, so the input joins its next one.")
+        else:
+            with right:
+                form.text("title", "Task title", placeholder="The subscriber's own")
+            _records(form)
+            _when(form)
+        making.submit(form, _CREATE, "Create task")
+        if made := making.just_made(_CREATE):
+            literal.alert(*_in_words(made))
+
+
+def _about(task: Item) -> str:
+    handed = ", ".join(f"{each['collection']}/{each['id']}" for each in task["records"] or [])
+    said = [
+        task["error"],
+        _WAITS.get(task["waiting_for"]),
+        task["wake_at"] and f"Due {session.local(task['wake_at'])}.",
+        task["batch"] and f"A batch of {literal.counted(task['batch'], 'event')}.",
+        handed and f"Records: {handed}.",
+    ]
+    return " ".join(filter(None, said))
+
+
+def _action(task: Item) -> None:
+    if task["status"] in ("failed", "cancelled"):
+        about = "With the subscriber as it is now. No finished step is repeated."
+        if st.button("Retry", key=f"retry-{task['id']}", icon=":material/replay:", help=about):
+            with acting.attempt():
+                session.call("task/retry", id=task["id"])
+    elif task["status"] != "done":
+        consequence = "Its sign-offs are withdrawn. A request that has already left cannot be called back."
+        if layout.confirmed("Cancel", f"task {task['id']} run {task['run']}", consequence):
+            with acting.attempt():
+                session.call("task/cancel", id=task["id"])
+
+
+def _in_words(requested: Mapping[str, Any]) -> tuple[str, literal.Tone]:
+    match requested["verdict"]:
+        case "woke":
+            return f"Task {requested['id']} was made.", "success"
+        case "batched":
+            return "The input joined the batch.", "success"
+        case "error":
+            return f"Task {requested['id']} failed at once. {requested['why']}", "error"
+    return f"No task was made. {requested['why']}", "warning"
+
+
+def _records(form: Form) -> None:
+    collections = sorted(each["name"] for each in session.offered("collection/list"))
+    if not collections:
+        return
+    entries, records = form.entries("records", 0), []
+    with form.field("records"), st.container():
+        for position, number in enumerate(entries):
+            row = Form(f"{form.key}/records/{number}", {}, f"records[{position}]", form.problems)
+            with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+                row.document["collection"] = row.choice("collection", "Collection", collections, collections[0])
+                row.text("id", "Record id")
+                entries.remove_button(number)
+            records.append(row.document)
+        entries.add_button("Hand over a record")
+    form.put("records", records, touched=True, blank=not records)
+
+
+def _when(form: Form) -> None:
+    left, right = st.columns([1, 2])
+    with left:
+        starts = ("Now", "After a wait", "At a time")
+        start = st.segmented_control("Start", starts, default="Now", required=True, **form.widget("#start"))
+    if start == "Now":
+        return
+    with right:
+        if start == "At a time":
+            clocks.moment(form, "when")
+        else:
+            form.text("when", "Wait", placeholder="2h")
+    if "when" not in form.document:  # Left out, it would start at once.
+        form.problems.unreadable.append(Problem("when", "Say when it starts, or choose Now."))

@@ -1,0 +1,76 @@
+"""Trying a subscriber that is not saved yet on a real event, and the fields that its templates can quote."""
+
+import streamlit as st
+
+from wakeful.engine.refusals import Invalid, Refusal
+from wakeful.engine.routing.topics import overlap
+from wakeful.pages.widgets import layout, literal, session
+from wakeful.pages.widgets.form import Form
+from wakeful.pages.widgets.offers import Offers
+from wakeful.pages.widgets.session import Item
+
+_EVENTS = 10
+_TOPICS = 20
+_OUTCOMES = {"woke": "It would wake.", "batched": "It would join a batch.", "error": "Its task would fail."}
+
+
+def draw(agent: Item, subscriber: Form, offers: Offers) -> None:
+    if not (pattern := subscriber.document["trigger"].get("topic")):
+        return
+    panel = st.expander("See its fields, and try it on a real event", key=f"{subscriber.key}#trial", on_change="rerun")
+    if not panel.open:
+        return
+    with panel:
+        _fields(subscriber.key, offers.fields(pattern))
+        try:
+            _try(agent, subscriber, _recent(pattern, offers))
+        except Invalid as invalid:
+            literal.text("Finish the fields above to try it.", quiet=invalid.message)
+        except Refusal as refusal:
+            literal.alert(refusal.message)
+
+
+def _fields(key: str, fields: list[str]) -> None:
+    if not fields:
+        return
+    left, right = st.columns(2, vertical_alignment="bottom")
+    path = left.selectbox("Field to quote in a template", fields, key=f"{key}#quote")
+    with right:
+        literal.code(f"{{{{ event.data{_as_written(path)} }}}}")
+
+
+def _as_written(path: str) -> str:
+    return "".join(f".{name}" if name.isidentifier() or name.isdecimal() else f"[{name!r}]" for name in path.split("."))
+
+
+def _recent(pattern: str, offers: Offers) -> list[Item]:
+    seen = [each for each in offers.topics if each["last_event"] and overlap(pattern, each["name"])]
+    latest = sorted(seen, key=lambda each: each["last_at"], reverse=True)[:_TOPICS]
+    names = ", ".join(session.quoted(each["name"]) for each in latest)
+    return session.items("event/list", q=f"topic in ({names})", limit=_EVENTS) if names else []
+
+
+def _try(agent: Item, subscriber: Form, recent: list[Item]) -> None:
+    if not recent:
+        literal.quiet("No such event has come yet. Once one has, you can try the conditions and templates on it here.")
+        return
+    labels = {each["id"]: f"{each['topic']}, {session.local(each['time'])} (event {each['id']})" for each in recent}
+    chosen = st.selectbox("Event to try it on", labels, format_func=labels.__getitem__, key=f"{subscriber.key}#event")
+    left, right = st.columns(2)
+    with left:
+        literal.quiet("The event's data")
+        literal.document(next(each["data"] for each in recent if each["id"] == chosen))
+    alone = {"name": agent.get("name") or "new-agent", "subscribers": [subscriber.document]}
+    tried = session.call("subscriber/preview", id=chosen, agent=alone, subscriber=subscriber.document.get("name"))
+    with right:
+        literal.quiet("What would happen. Nothing is run or sent.")
+        _outcome(tried)
+
+
+def _outcome(tried: Item) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        layout.status(tried["verdict"])
+        literal.text(_OUTCOMES.get(tried["verdict"], "It would not wake."), strong=True, quiet=tried["why"])
+    if tried["args"] is not None:
+        literal.text(f"Task title: {tried['title']}", quiet=tried["once"] and f"Only once for: {tried['once']}")
+        literal.document(tried["args"])
