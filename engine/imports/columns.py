@@ -70,7 +70,9 @@ def _fit(column: "pd.Series[str]", known: Mapping[str, Value], options: Import) 
             return _Fit(kind, whole)
         read_so_far = max(map(len, tried.values()))
         if read_so_far or any(read(texts[-1]) is not None for read in kind.readers.values()):
-            note = note or f"{_place(column, texts[read_so_far])} is not a {kind.name}, so the column is text."
+            odd = texts[read_so_far]
+            why = "has a leading zero" if odd.isdecimal() and odd.startswith("0") else f"is not a {kind.name}"
+            note = note or f"{_place(column, odd)} {why}, so the column is text."
     if not note and texts and all(map(_WITH_A_UNIT.fullmatch, texts)):
         note = f"{_place(column, texts[0])} has a unit, so the column is text. For numbers, put the unit in the header."
     return _Fit(note=note)

@@ -63,10 +63,11 @@ def draw(collection: Item) -> None:
         literal.alert(refusal.message)
         del state["previewed"]  # The cause may be mended elsewhere, as in the schema.
         return
-    _show(preview)
+    _summary(preview)
     if st.button(f"Import {preview['imported']:,} rows", type="primary", disabled=not preview["imported"]):
         state["import"] = start("record/import", wake=wake)
         st.rerun()
+    _first_rows(preview)
 
 
 def _options(form: Form) -> None:
@@ -88,17 +89,20 @@ def _options(form: Form) -> None:
             form.choices("text_columns", "Text columns", placeholder="Type a column's name")
 
 
-def _show(preview: Item) -> None:
+def _summary(preview: Item) -> None:
     ids = (
         f'Ids come from the column "{preview["id_column"]}".'
         if preview["id_column"]
         else "There is no id column, so each id is made from the row's values: a row that you edit comes in as new."
     )
     header = f" The columns are named on line {preview['header_line']}." if preview["header_line"] else ""
-    literal.text(f"It would leave {_counts(preview)}.", strong=True, quiet=ids + header)
+    literal.text(f"Preview: {_counts(preview)}.", strong=True, quiet=ids + header)
     for column in preview["columns"]:
         if column["note"]:
             literal.alert(column["note"], "warning")
+
+
+def _first_rows(preview: Item) -> None:
     labels = {each["name"]: f"{each['name']} ({each['type']})" for each in preview["columns"]}
     shown = {labels.get(name, name): cells for name, cells in records.as_text(preview["rows"]).items()}
     st.dataframe(shown, hide_index=True)
