@@ -1,5 +1,6 @@
 """JSON from outside: every digit kept, and nesting bounded."""
 
+import re
 from codecs import BOM_UTF8
 from math import isinf
 from typing import Any
@@ -10,16 +11,25 @@ from wakeful.engine.refusals import Invalid, Malformed
 
 DEEPEST = 64
 
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+
 
 def parse(json: bytes, what: str = "The body") -> Any:
     try:
-        document = from_json(json.removeprefix(BOM_UTF8), allow_inf_nan=False, cache_strings="keys")
+        document = from_json(mended(json), allow_inf_nan=False, cache_strings="keys")
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep(what) from None
         raise Malformed(f"{what} is not valid JSON: {error}.") from None
     check_depth(document, what)
     return document
+
+
+def mended(json: bytes) -> bytes:
+    """Without a byte-order mark, and with U+FFFD for half an emoji, which JavaScript writes when it cuts text short."""
+    json = json.removeprefix(BOM_UTF8)
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], json) if _SURROGATE.search(json) else json
 
 
 def dump(document: Any, indent: int | None = None) -> bytes:

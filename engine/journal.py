@@ -14,11 +14,13 @@ class Body(NamedTuple):
 
     data: Any
     compressed: bytes
+    size: int
 
     @classmethod
     def of(cls, data: Any, json: bytes | None = None) -> "Body":
         """Pass the `json` that the data was read from, if there is one, to save writing it again."""
-        return cls(data, compress(json or documents.dump(data)))
+        json = json or documents.dump(data)
+        return cls(data, compress(json), len(json))
 
 
 def publish(commit: Commit, topic: str, body: Body, *, source: str, actor: str, **columns: Any) -> Event:
@@ -33,7 +35,7 @@ def publish(commit: Commit, topic: str, body: Body, *, source: str, actor: str, 
 
 def note(commit: Commit, topic: str, body: Body, *, source: str, actor: str, **columns: Any) -> Event:
     event = Event(time=commit.now, topic=topic, source=source, actor=actor, body=body.compressed, **columns)
-    event.data = body.data
+    event.data, event.size = body.data, body.size
     return commit.add(event)
 
 

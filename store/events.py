@@ -1,14 +1,20 @@
 """The log: everything that happened, in commit order. Events, and notes that wake nobody."""
 
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 import zstandard
 from pydantic_core import from_json
 
+from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, postgres_index, serial
+
+BYTES_AT_ONCE = 64_000_000
 
 
 class Event(Row, table=True):
@@ -35,6 +41,8 @@ class Event(Row, table=True):
     detail: str | None = column(Text, default=None)
     body: bytes | None = column(sa.LargeBinary, default=None)
     """`data` as compressed JSON. A lifecycle event has none: its columns say it all."""
+    size: int = 0
+    """The bytes of JSON in `body`, so that a read can be bounded before it is made."""
     body_before: bytes | None = column(sa.LargeBinary, default=None)
     """Likewise `before`: a record as it was until this change."""
     routing: int | None = column(sa.BigInteger, default=None)
@@ -60,11 +68,32 @@ class Event(Row, table=True):
     def before(self) -> Any:
         return from_json(zstandard.decompress(self.body_before)) if self.body_before else None
 
-    @property
-    def size(self) -> int:
-        """The bytes of JSON in its body."""
-        return zstandard.frame_content_size(self.body) if self.body else 0
-
 
 def compress(json: bytes) -> bytes:
     return zstandard.compress(json, 1)
+
+
+class Head(NamedTuple):
+    id: int
+    size: int
+
+
+def heads(reader: Reader, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Head]:
+    """The newest events that meet the conditions, without their bodies."""
+    query = sa.select(Event.c.id, Event.c.size).where(*where).order_by(Event.c.id.desc()).limit(limit)
+    return [Head(*row) for row in reader.execute(query)]
+
+
+def in_portions(reader: Reader, wanted: Sequence[Head], most: int = 1000) -> Iterator[list[Event]]:
+    """Those events whole, newest first, never more than `most` of them or `BYTES_AT_ONCE` at a time."""
+    start = 0
+    while start < len(wanted):
+        some = wanted[start : start + most]
+        some = some[: fitting([head.size for head in some])]
+        yield reader.rows(Event, Event.c.id.in_([head.id for head in some]), newest_first=True)
+        start += len(some)
+
+
+def fitting(sizes: Sequence[int]) -> int:
+    """How many from the start come to `BYTES_AT_ONCE`, and at least one."""
+    return max(1, bisect(list(accumulate(sizes)), BYTES_AT_ONCE))

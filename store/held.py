@@ -4,6 +4,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from wakeful.store import events
 from wakeful.store.events import Event
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, postgres_index, serial
@@ -15,7 +16,9 @@ class Batch(Row, table=True):
 
     name: str = column(Text, primary_key=True)
     """`agent/subscriber`."""
+    count: int = 0
     size: int = 0
+    """The bytes of JSON in its events."""
     first: int = column(sa.BigInteger, default=0)
     """Its first event, by which its task finds the rest."""
     declaration: int = column(sa.BigInteger, default=0)
@@ -41,6 +44,7 @@ class Missed(Row, table=True):
     agent: str = column(Text)
     subscriber: str = column(Text)
     event: int = column(sa.BigInteger)
+    size: int
 
 
 def batches_due(reader: Reader, now: datetime) -> list[Batch]:
@@ -49,12 +53,14 @@ def batches_due(reader: Reader, now: datetime) -> list[Batch]:
 
 def events_of_batch(reader: Reader, batch: str, first: int) -> list[Event]:
     members = sa.select(Batched.c.event).where(Batched.c.batch == batch, Batched.c.first == first)
-    ids = [event for (event,) in reader.execute(members)]
-    return reader.rows(Event, Event.c.id.between(min(ids), max(ids)), Event.c.id.in_(members))
+    wanted = events.heads(reader, Event.c.id.in_(members))
+    return [event for portion in events.in_portions(reader, wanted) for event in portion][::-1]
 
 
 def missed(reader: Reader, agent: str | None, subscriber: str | None, limit: int) -> list[Missed]:
-    return reader.rows(Missed, *_missed_by(agent, subscriber), limit=limit)
+    """The oldest, and no more than can be read at once."""
+    found = reader.rows(Missed, *_missed_by(agent, subscriber), limit=limit)
+    return found[: events.fitting([each.size for each in found])]
 
 
 def count_missed(reader: Reader, agent: str | None, subscriber: str | None) -> int:

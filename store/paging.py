@@ -1,14 +1,13 @@
 """Lists, a page at a time, newest first and narrowed by `q`."""
 
-from bisect import bisect
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from itertools import accumulate
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 from sqlglot import exp
 
+from wakeful.store import events
 from wakeful.store.errors import BadQuery
 from wakeful.store.events import Event
 from wakeful.store.q import Compiler, Condition, fields_in, parse
@@ -19,7 +18,7 @@ Item = TypeVar("Item")
 
 _SIFTED_AT_ONCE = 500
 _BODIES_A_PAGE = 20_000
-_BYTES_A_PAGE = 64_000_000
+_BYTES_SIFTED_A_PAGE = 256_000_000
 _COLUMN_TYPES: dict[type, type[sa.types.TypeEngine[Any]]] = {
     str: Text,
     int: sa.BigInteger,
@@ -70,17 +69,20 @@ def page_of_events(
     on_data = [term for term in terms if {"data", "before"} & fields_in(term)]
     where = _conditions(reader, table, fields, [term for term in terms if term not in on_data], asked.cursor)
     where.append(Event.c.topic.startswith(notes) if notes else Event.c.routing.is_not(None))
-    if not on_data:
-        return _cut_to_size(reader.rows(Event, *where, newest_first=True, limit=asked.limit + 1), asked.limit)
+    _sift(reader, [], fields, on_data)  # A bad term is refused even if no event is left to try it on.
+    wanted = events.heads(reader, *where, limit=(_BODIES_A_PAGE if on_data else asked.limit) + 1)
     found: list[Event] = []
-    older: list[Condition] = []
-    for _ in range(_BODIES_A_PAGE // _SIFTED_AT_ONCE):
-        events = reader.rows(Event, *where, *older, newest_first=True, limit=_SIFTED_AT_ONCE)
-        found += _sift(reader, events, fields, on_data)
-        if len(found) > asked.limit or len(events) < _SIFTED_AT_ONCE:
-            return _cut_to_size(found, asked.limit)
-        older = [Event.c.id < events[-1].id]
-    return Found(found, str(events[-1].id))
+    read = last = 0
+    for portion in events.in_portions(reader, wanted, _SIFTED_AT_ONCE if on_data else asked.limit):
+        found += _sift(reader, portion, fields, on_data) if on_data else portion
+        read, last = read + sum(event.size for event in portion), portion[-1].id
+        if not on_data or len(found) >= asked.limit or read > _BYTES_SIFTED_A_PAGE:
+            break
+    kept = found[: min(asked.limit, events.fitting([event.size for event in found]))]
+    if len(kept) < len(found):
+        return Found(kept, str(kept[-1].id))
+    exhausted = not wanted or (last == wanted[-1].id and len(wanted) <= (_BODIES_A_PAGE if on_data else asked.limit))
+    return Found(kept, None if exhausted else str(last))
 
 
 def page_of(reader: Reader, items: Sequence[Item], fields: Mapping[str, type], asked: Asked) -> Found[Item]:
@@ -117,11 +119,6 @@ def _conditions(
 
 def _cut(rows: Sequence[Any], limit: int) -> Found[Any]:
     return Found(list(rows[:limit]), str(rows[limit - 1].id) if len(rows) > limit else None)
-
-
-def _cut_to_size(events: list[Event], limit: int) -> Found[Event]:
-    fitting = bisect(list(accumulate(event.size for event in events)), _BYTES_A_PAGE)
-    return _cut(events, min(limit, max(fitting, 1)))
 
 
 def _position(cursor: str) -> int:

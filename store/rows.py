@@ -93,6 +93,12 @@ def digest(*parts: str) -> str:
     return blake2b(to_json(parts), digest_size=16).hexdigest()
 
 
+class Changed:
+    """Counts changes to rows, so that the writer can tell whether a command that failed had made any."""
+
+    times = 0
+
+
 class _TableOnly(SQLModelMetaclass):
     """Keeps a model's table and lets go of its ORM mapping, which cost a sixth of the engine's time."""
 
@@ -118,7 +124,9 @@ class Row(SQLModel, metaclass=_TableOnly, registry=_MAPPINGS):
     def __init__(self, **columns: Any) -> None:
         self.__dict__.update(_defaults(type(self)), **columns)
 
-    __setattr__ = object.__setattr__  # type: ignore[assignment]
+    def __setattr__(self, name: str, value: Any) -> None:
+        self.__dict__[name] = value
+        Changed.times += 1
 
 
 @cache

@@ -29,6 +29,8 @@ class Task(Row, table=True):
     declaration: int = column(sa.BigInteger)
     """The version whose reaction it runs."""
     event: int = column(sa.BigInteger)
+    size: int = 0
+    """The bytes of JSON in its events, which a run holds in memory."""
     batch: int | None = None
     """How many events woke it, if they were gathered into a batch. `event` is then the first."""
     records: list[dict[str, str]] | None = column(Json, default=None)
@@ -86,6 +88,7 @@ class Pending(NamedTuple):
     subscriber: str
     status: TaskStatus
     wake_at: datetime | None
+    size: int
 
 
 class Tally(NamedTuple):

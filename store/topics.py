@@ -1,11 +1,13 @@
 """Topics that were declared, and what the log knows of every topic."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from wakeful.store import events
 from wakeful.store.events import Event
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Json, Row, Text, column
@@ -35,11 +37,10 @@ def topics_between(reader: Reader, start: datetime, end: datetime) -> list[str]:
     return [topic for (topic,) in reader.execute(query.distinct())]
 
 
-def events_between(
-    reader: Reader, topics: Collection[str], start: datetime, end: datetime, before: int | None, limit: int
-) -> list[Event]:
-    where = [Event.c.topic.in_(topics), Event.c.time.between(start, end), *([Event.c.id < before] if before else [])]
-    return reader.rows(Event, *where, newest_first=True, limit=limit)
+def events_between(reader: Reader, topics: Collection[str], start: datetime, end: datetime) -> Iterator[Event]:
+    """Newest first, and read only as far as they are asked for."""
+    wanted = events.heads(reader, Event.c.topic.in_(topics), Event.c.time.between(start, end))
+    return chain.from_iterable(events.in_portions(reader, wanted, 200))
 
 
 def latest_by_agent(reader: Reader, topic: str, since: datetime) -> dict[str, str]:

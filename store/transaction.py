@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from wakeful.store.changes import Changes, Values
 from wakeful.store.databases.base import Database
 from wakeful.store.reader import R, Reader
-from wakeful.store.rows import Row, shape_of
+from wakeful.store.rows import Changed, Row, shape_of
 from wakeful.store.stage import Stage
 
 # Past about this many, DuckDB stops using an index.
@@ -48,6 +48,7 @@ class Transaction(Reader):
         self._known: defaultdict[tuple[type[Row], str], dict[object, Row | None]] = defaultdict(dict)
         self._tracked: defaultdict[type[Row], list[tuple[Row, Values | None]]] = defaultdict(list)
         """Each row, with its values as last written."""
+        self._writes = 0
         self._surely_valid = True
         """False once a row might break a constraint. The database must then see it before anyone is answered."""
         self.after_commit: list[Callable[[], object]] = []
@@ -55,6 +56,10 @@ class Transaction(Reader):
 
     def settle(self) -> None:
         """Called after a batch's last command, to do what follows from them all."""
+
+    def mark(self) -> tuple[int, ...]:
+        """Differs whenever a command has done anything but read."""
+        return Changed.times, self._writes, len(self.after_commit), len(self.after_rollback)
 
     def load(self, keys: Iterable[Key]) -> None:
         """Fetch rows ahead of `get`, in one statement for each kind."""
@@ -97,6 +102,7 @@ class Transaction(Reader):
         if shape.serial:
             row.__dict__["id"] = next(self._serials.get(model) or self._start_serial(model))
         self._tracked[model].append((row, None))
+        self._writes += 1
         self._remember(row, row)
         return row
 
@@ -108,12 +114,14 @@ class Transaction(Reader):
             self._connection.execute(
                 sa.delete(some[0].table).where(some[0].c[primary].in_([vars(row)[primary] for row in some]))
             )
+        self._writes += 1
         for row in rows:
             self._remember(row, None)
 
     def delete_where(self, model: type[Row], *where: sa.ColumnElement[bool]) -> None:
         self.flush()
         self._connection.execute(sa.delete(model.table).where(*where))
+        self._writes += 1
         for name in shape_of(model).unique:
             self._known[model, name].clear()
 

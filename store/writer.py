@@ -109,7 +109,7 @@ class Writer(Generic[T]):
                 transaction = self._begin(Link(self._database, connection, self._stage, self._serials))
                 may_split = len(batch) > 1
                 transaction.load(key for command in batch for key in command.needs)
-                results = [command.apply(transaction) for command in batch]
+                results = [_apply(command, transaction) for command in batch]
                 transaction.settle()
                 transaction.finish()
                 # A COMMIT that fails may still have happened, so its commands must not run again.
@@ -124,7 +124,7 @@ class Writer(Generic[T]):
             return
         self._fault = None
         _call_each(transaction.after_commit)
-        _call_each(partial(command.answer, result, None) for command, result in zip(batch, results, strict=True))
+        _call_each(partial(command.answer, *result) for command, result in zip(batch, results, strict=True))
 
     def _fail(self, batch: list[_Command], error: Exception) -> None:
         if isinstance(error, sa.exc.DBAPIError) and not isinstance(error, sa.exc.IntegrityError):
@@ -133,6 +133,17 @@ class Writer(Generic[T]):
             self._fault = str(error)
             log.error("%s", self._fault)
         _call_each(partial(command.answer, None, error) for command in batch)
+
+
+def _apply(command: _Command, transaction: Transaction) -> tuple[Any, Exception | None]:
+    """Most failures are refusals, made before anything is changed. Those need not undo their batch."""
+    mark = transaction.mark()
+    try:
+        return command.apply(transaction), None
+    except Exception as error:
+        if isinstance(error, sa.exc.SQLAlchemyError) or transaction.mark() != mark:
+            raise
+        return None, error
 
 
 def _resolve(future: Future[V] | asyncio.Future[V], result: V, error: Exception | None) -> None:

@@ -1,5 +1,6 @@
 """The `wakeful` command. Only `serve` opens the store: the rest work offline, or call a running server's API."""
 
+import io
 import json
 import os
 import sys
@@ -174,6 +175,8 @@ def list_packages(*, home: Home = None, url: Url = None, token: Token = None) ->
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # JSON and YAML are UTF-8, whatever the locale.
     try:
         commands()
     except CallFailed as failure:

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from wakeful.engine.doors.web import body_of, engine_of, json_response
+from wakeful.engine.doors.web import body_of, engine_of, json_response, only_post
 from wakeful.engine.refusals import Refusal
 from wakeful.engine.sources.deliveries import Delivery
 from wakeful.engine.sources.ingresses import Ingresses
@@ -22,3 +22,10 @@ async def receive_hook(request: Request) -> Response:
     if reply is not None:
         return PlainTextResponse(reply)
     return json_response({"id": str(events[0].id) if events else None}, 202)
+
+
+async def consent_to_hooks(request: Request) -> Response:
+    """CloudEvents' handshake. It only says that deliveries are expected: each must still bring the token."""
+    if engine_of(request).service(Ingresses).named(request.path_params["name"]).saved.scheme != "cloudevents":
+        return await only_post(request)
+    return Response(headers={"Allow": "POST", "WebHook-Allowed-Origin": "*", "WebHook-Allowed-Rate": "*"})

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp
 from wakeful.engine.doors.api import call_op
 from wakeful.engine.doors.export import export_activity
 from wakeful.engine.doors.gate import Gate, sign_in
-from wakeful.engine.doors.hooks import receive_hook
+from wakeful.engine.doors.hooks import consent_to_hooks, receive_hook
 from wakeful.engine.doors.openapi import serve_openapi
 from wakeful.engine.doors.web import engine_of, json_response, only_post
 from wakeful.engine.refusals import Unavailable
@@ -19,6 +19,7 @@ _NOT_POST = ["GET", "PUT", "PATCH", "DELETE", "OPTIONS"]
 def routes(console: ASGIApp) -> list[BaseRoute]:
     return [
         Route("/hooks/{address:path}", receive_hook, methods=["POST"]),
+        Route("/hooks/{name}", consent_to_hooks, methods=["OPTIONS"]),
         Route("/api/{op:path}", call_op, methods=["POST"]),
         Route("/api/openapi.json", serve_openapi),
         Route("/healthz", _healthz),

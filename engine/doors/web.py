@@ -1,5 +1,6 @@
 """What the HTTP doors share: the engine, a bounded body, and refusals as responses."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -47,6 +48,8 @@ async def body_of(request: Request) -> bytes:
                     break
             else:
                 return b"".join(chunks)
+    except asyncio.CancelledError:  # Uvicorn gives a slow sender only so long once it is told to stop.
+        raise Unavailable("The server is stopping. Send it again in a moment.") from None
     except ClientDisconnect:
         raise Malformed("The sender hung up before the whole body had come.") from None
     raise TooLarge(f"The body is over the limit of {limit / 10**6:g} MB ({limit:d} bytes), which --max-body sets.")

@@ -34,7 +34,15 @@ class Answered:
     status: int
     headers: dict[str, str]
     body: Any
+    content: bytes = b""
+    """The body as it came, for a format that declares its own encoding."""
     too_large: bool = False
+
+    @property
+    def charset(self) -> str | None:
+        return httpx.Response(
+            self.status, headers={"content-type": self.headers.get("content-type", "")}
+        ).charset_encoding
 
     def retry_after(self, now: datetime) -> timedelta | None:
         asked = self.headers.get("retry-after", "").strip()
@@ -73,6 +81,15 @@ class _PublicResolver(aiohttp.ThreadedResolver):
         return found
 
 
+class _WithoutReason(aiohttp.ClientResponse):
+    """The words after the status mean nothing to us, and the transport fails on any that are not UTF-8."""
+
+    async def start(self, connection: aiohttp.connector.Connection) -> aiohttp.ClientResponse:
+        await super().start(connection)
+        self.reason = None
+        return self
+
+
 class HttpSender:
     """Talks to httpx's transport, not its client: no redirect is followed, cookie kept or URL logged."""
 
@@ -82,7 +99,9 @@ class HttpSender:
         self._transports = {}
         for public_only, resolver in ((True, _PublicResolver()), (False, aiohttp.ThreadedResolver())):
             connector = aiohttp.TCPConnector(limit=0, ssl=tls, resolver=resolver, keepalive_timeout=_KEEP_ALIVE_SECONDS)
-            session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+            session = aiohttp.ClientSession(
+                connector=connector, cookie_jar=aiohttp.DummyCookieJar(), response_class=_WithoutReason
+            )
             # aiohttp would silently send a PUT or DELETE again if the connection dropped.
             session._retry_connection = False
             transport = AiohttpTransport(verify=tls, client=session)
@@ -108,6 +127,7 @@ class HttpSender:
             return _explain(error.__cause__ or error, host)
         if secret:
             answer.headers, answer.body = secret.mask(answer.headers), secret.mask(answer.body)
+            answer.content = secret.mask(answer.content.decode("latin-1")).encode("latin-1")
         return answer
 
 
@@ -138,8 +158,10 @@ async def _read(response: httpx.Response) -> Answered:
                 return Answered(response.status_code, headers, None, too_large=True)
     if "json" in headers.get("content-type", ""):
         with suppress(Refusal):
-            return Answered(response.status_code, headers, documents.parse(bytes(content)))
-    return Answered(response.status_code, headers, content.decode(response.encoding or "utf-8", "replace"))
+            return Answered(response.status_code, headers, documents.parse(bytes(content)), bytes(content))
+    return Answered(
+        response.status_code, headers, content.decode(response.encoding or "utf-8", "replace"), bytes(content)
+    )
 
 
 def _explain(error: BaseException, host: str) -> NeverLeft | Unanswered:

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
+from html.entities import html5
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote
 
 import httpx
 
-from wakeful.engine import documents
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.outside.hosts import host_matches, host_of
@@ -36,11 +37,11 @@ class OpenSecret:
 
     def mask(self, document: Any) -> Any:
         """The document without the value, however a reply or an error has spelled it."""
-        value = self.value
-        spellings = {value, quote(value, safe=":"), quote(value, safe=""), quote(value), quote_plus(value)}
-        spellings |= {documents.dump(value).decode()[1:-1], repr(value.encode())[2:-1]}
-        pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
-        return _replace(document, pattern, f"[secret {self.saved.name}]")
+        return _replace(document, self._spellings, f"[secret {self.saved.name}]")
+
+    @cached_property
+    def _spellings(self) -> re.Pattern[str]:
+        return re.compile("".join(map(_any_spelling, self.value)))
 
 
 class Secrets:
@@ -77,6 +78,22 @@ class Secrets:
         if secret := self.by_name.get(name):
             return secret
         raise no_such("secret", name, self.by_name)
+
+
+def _any_spelling(character: str) -> str:
+    """A pattern for one character: as it is, or escaped for JSON, a URL, HTML or Python."""
+    if character.isascii() and character.isalnum():
+        return character
+    utf8, utf16 = character.encode(), character.encode("utf-16-be").hex()
+    escapes = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in utf8),
+        "".join(rf"\\x{byte:02x}" for byte in utf8),
+        "".join(rf"\\{{1,2}}u{utf16[at : at + 4]}" for at in range(0, len(utf16), 4)),
+        f"&#0*{ord(character)};|&#x0*{ord(character):x};",
+        *(f"&{name}" for name, text in html5.items() if text == character and name.endswith(";")),
+        *([r"\+"] if character == " " else []),
+    ]
+    return rf"(?:(?i:{'|'.join(escapes)})|\\{{0,3}}{re.escape(character)}|{re.escape(utf8.decode('latin-1'))})"
 
 
 def _label(name: str) -> str:

@@ -122,7 +122,7 @@ def _tell(commit: Commit, card: Signoff, topic: str, detail: str, actor: str | N
     event = journal.tell(commit, commit.need(Task, card.task), topic, detail)
     event.actor = actor or event.actor
     data = event.data | {"signoff": str(card.id), "kind": card.kind, "status": card.status}
-    event.data, event.body = journal.Body.of(data)
+    event.data, event.body, event.size = journal.Body.of(data)
 
 
 def _go_on(commit: Commit, task: Task) -> None:

@@ -13,7 +13,7 @@ from wakeful.engine.sources.timetables import Timetable
 from wakeful.engine.work import lifecycle
 from wakeful.engine.work.causes import Cause
 from wakeful.store import held
-from wakeful.store.events import Event
+from wakeful.store.events import BYTES_AT_ONCE, Event
 from wakeful.store.held import Batch, Batched
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
@@ -28,9 +28,10 @@ class Batches(Service):
     def gather(self, commit: Commit, member: Member, subscriber: Subscriber, event: Event, cause: Cause) -> None:
         name = path_of(member.name, subscriber.name)
         batch = commit.get(Batch, name) or commit.add(Batch(name=name))
-        if not batch.size:
-            batch.first, batch.opened_at, batch.chain, batch.root = event.id, commit.now, None, None
-        batch.size += 1
+        if not batch.count:
+            batch.first, batch.opened_at, batch.size = event.id, commit.now, 0
+            batch.chain = batch.root = None
+        batch.count, batch.size = batch.count + 1, batch.size + event.size
         if len(cause.chain or ()) > len(batch.chain or ()):
             batch.chain, batch.root = cause
         commit.add(Batched(batch=name, first=batch.first, event=event.id))
@@ -41,9 +42,9 @@ class Batches(Service):
         names = {path_of(old.name, name): name for name, each in old.subscribers.items() if each.batch}
         commit.load(Key(Batch, path) for path in names)
         for path, name in names.items():
-            if (batch := commit.get(Batch, path)) and batch.size:
+            if (batch := commit.get(Batch, path)) and batch.count:
                 if new is None:
-                    batch.size, batch.due_at = 0, None
+                    batch.count, batch.due_at = 0, None
                 elif name in new.subscribers and new.subscribers[name].batch:
                     self._review(commit, batch, new, new.subscribers[name])
                 else:
@@ -58,29 +59,32 @@ class Batches(Service):
 
     def _review(self, commit: Commit, batch: Batch, member: Member, subscriber: Subscriber) -> None:
         assert subscriber.batch is not None
-        if batch.size == 1 or batch.declaration != member.saved.id:
+        if batch.count == 1 or batch.declaration != member.saved.id:
             batch.declaration, batch.due_at = member.saved.id, _due(subscriber, batch.opened_at or commit.now)
             self._set_alarm(commit, batch)
-        if batch.size >= subscriber.batch.max:
+        if batch.count >= subscriber.batch.max or batch.size >= BYTES_AT_ONCE:
             self._close(commit, batch, subscriber)
 
     def _close(self, commit: Commit, batch: Batch, subscriber: Subscriber) -> None:
-        verdict = title_of_batch(subscriber, batch.size, partial(held.events_of_batch, commit, batch.name, batch.first))
+        verdict = title_of_batch(
+            subscriber, batch.count, partial(held.events_of_batch, commit, batch.name, batch.first)
+        )
         task = Task(
             agent=batch.name.partition("/")[0],
             subscriber=subscriber.name,
             declaration=batch.declaration,
             event=batch.first,
-            batch=batch.size,
+            size=batch.size,
+            batch=batch.count,
             chain=batch.chain,
             root=batch.root,
             title=verdict.title,
             created_at=commit.now,
         )
-        lifecycle.create(commit, task, f"Woken by a batch of {batch.size:,}, from event {batch.first} on.")
+        lifecycle.create(commit, task, f"Woken by a batch of {batch.count:,}, from event {batch.first} on.")
         if verdict.word == "error":
             lifecycle.fail(commit, task, verdict.why)
-        batch.size, batch.due_at = 0, None
+        batch.count, batch.due_at = 0, None
 
     def _set_alarm(self, commit: Commit, batch: Batch) -> None:
         if batch.due_at:

@@ -14,6 +14,7 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.work import lifecycle, runner
 from wakeful.engine.work.runs import prepare
 from wakeful.store import tasks
+from wakeful.store.events import BYTES_AT_ONCE
 from wakeful.store.tasks import Pending, Task
 from wakeful.store.transaction import Key
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
 
 MOST_RUNS = 1000
+LARGE = 100_000
+"""The bytes of events from which a task counts towards `BYTES_AT_ONCE`."""
 
 
 class Dispatcher:
@@ -30,7 +33,10 @@ class Dispatcher:
         self.open = False
         self._engine = engine
         self._stale = True
-        self._ready: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        self._ready: defaultdict[str, defaultdict[str, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
+        """The id and size of each ready task, by agent and subscriber."""
+        self._large: dict[int, int] = {}
+        """The size of each large task that is running."""
         self._running: defaultdict[str, set[int]] = defaultdict(set)
         self._busy: set[str] = set()
         self._timers: list[tuple[datetime, int]] = []
@@ -63,7 +69,7 @@ class Dispatcher:
                 lifecycle.start_run(commit, task)
                 starting.append(task)
             elif task.status != "running":
-                self._running[task.agent].discard(task.id)
+                self._release(task)
         work = [partial(runner.carry_out, run) for run in prepare(commit, starting)]
         commit.after_commit.append(lambda: self._engine.spawn(work))
         commit.after_rollback.append(lambda: self._never_spawned.update(task.id for task in starting))
@@ -80,7 +86,7 @@ class Dispatcher:
 
     def _catch_up(self, commit: Commit) -> None:
         for task in commit.ended:
-            self._running[task.agent].discard(task.id)
+            self._release(task)
         news: list[Task] | list[Pending] = commit.waiting
         commit.waiting, commit.ended = [], []
         if self._stale:
@@ -88,14 +94,15 @@ class Dispatcher:
             news = tasks.pending(commit)
             self._ready.clear()
             self._running.clear()
+            self._large.clear()
             self._timers.clear()
             self._busy = {each.agent for each in news if each.status == "running"}
             self._stale = False
         for each in news:
             if each.status == "ready":
-                heappush(self._ready[each.agent][each.subscriber], each.id)
+                heappush(self._ready[each.agent][each.subscriber], (each.id, each.size))
             elif each.status == "running":
-                self._running[each.agent].add(each.id)
+                self._hold(each.agent, each.id, each.size)
             elif each.wake_at:
                 heappush(self._timers, (each.wake_at, each.id))
 
@@ -133,16 +140,30 @@ class Dispatcher:
                 break
             member = self._engine.roster.members.get(agent)
             if member and busy < member.declared.concurrency and (task := self._oldest(agent)):
-                picked.append(task)
-                self._running[agent].add(task)
+                picked.append(task[0])
+                self._hold(agent, *task)
                 heappush(turns, (len(self._running[agent]), agent))
         return picked
 
-    def _oldest(self, agent: str) -> int | None:
+    def _oldest(self, agent: str) -> tuple[int, int] | None:
         queues = self._ready[agent]
         for subscriber in [name for name, queue in queues.items() if not queue]:
             del queues[subscriber]
         if not queues:
             del self._ready[agent]
         free = [queue for name, queue in queues.items() if not self._engine.roster.is_paused(agent, name)]
-        return heappop(min(free, key=lambda queue: queue[0])) if free else None
+        if not free:
+            return None
+        queue = min(free, key=lambda queue: queue[0])
+        _, size = queue[0]
+        must_wait = size >= LARGE and self._large and size + sum(self._large.values()) > BYTES_AT_ONCE
+        return None if must_wait else heappop(queue)
+
+    def _hold(self, agent: str, task: int, size: int) -> None:
+        self._running[agent].add(task)
+        if size >= LARGE:
+            self._large[task] = size
+
+    def _release(self, task: Task) -> None:
+        self._running[task.agent].discard(task.id)
+        self._large.pop(task.id, None)

@@ -29,5 +29,5 @@ def _gone_by(commit: Commit, wake: Wake) -> Verdict | None:
     agent, subscriber = wake.member.name, wake.subscriber.name
     if not commit.engine.roster.is_paused(agent, subscriber):
         return None
-    commit.add(Missed(agent=agent, subscriber=subscriber, event=wake.event.id))
+    commit.add(Missed(agent=agent, subscriber=subscriber, event=wake.event.id, size=wake.event.size))
     return Verdict("paused", "It was paused at the time.")

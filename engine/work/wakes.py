@@ -51,6 +51,7 @@ def offer(commit: Commit, wake: Wake, why: str | None = None) -> Task | Verdict:
         subscriber=wake.subscriber.name,
         declaration=wake.member.saved.id,
         event=event.id,
+        size=event.size,
         chain=cause.chain,
         root=cause.root,
         title=wake.verdict.title,

@@ -3,7 +3,7 @@ import logging
 import pytest
 import zstandard
 
-from support.agents import sender
+from support.agents import agent, rule, send, sender
 from support.outside import Answer
 from support.waiting import tasks_become
 from wakeful.engine.ops.registry import ops
@@ -96,3 +96,15 @@ def test_server_with_another_key_refuses_to_start_and_loses_nothing(wakeful, out
 
     del wakeful.settings["secret_key"]
     assert [secret["name"] for secret in wakeful.start().all("secret")] == ["key"]
+
+
+@pytest.mark.one_database
+def test_secret_is_masked_however_a_reply_escapes_it(wakeful, outside):
+    echoes = [rb"can\/ary+7f=", rb"can/ary\u002B7f\u003d", b"can%2fary%2B7f%3D", b"can&#x2F;ary&plus;7f&#61;"]
+    outside.answers.extend(Answer(401, b"bad key " + echo, {"Content-Type": "text/html"}) for echo in echoes)
+    wakeful.op("secret/put", name="key", value="can/ary+7f=", hosts=[outside.host])
+    wakeful.op("agent/put", **agent(send(outside.url, secret="key"), secrets=["key"], outside=[rule(outside)]))
+    for _ in echoes:
+        wakeful.publish()
+
+    assert {task["error"].partition("It said: ")[2] for task in wakeful.settled_tasks()} == {'"bad key [secret key]"'}

@@ -272,3 +272,9 @@ def test_a_batch_of_cloud_events_is_stored_whole_or_not_at_all(hooks):
         url = f"/hooks/cloudevents?access_token={token}"
         assert hooks.http.post(url, json=batch, headers={"content-type": BATCH}).status_code == status
     assert [event["data"] for event in hooks.all("event")] == batch[1:]
+
+
+def test_only_a_cloud_events_ingress_consents_in_the_handshake(hooks):
+    replies = [hooks.http.options(f"/hooks/{name}") for name in ("cloudevents", "github", "nobody")]
+    consent = [(each.status_code, each.headers.get("WebHook-Allowed-Origin")) for each in replies]
+    assert consent == [(200, "*"), (405, None), (404, None)]

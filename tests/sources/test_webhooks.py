@@ -146,3 +146,14 @@ def test_a_token_is_shown_once_and_only_the_whole_of_it_passes(wakeful):
 def test_an_ingress_with_no_secret_accepts_nothing(wakeful):
     wakeful.op("ingress/create", name="github", scheme="github")
     assert wakeful.deliver_from_github(b"{}", "").status_code == 401
+
+
+@pytest.mark.one_database
+def test_half_an_emoji_does_not_cost_the_delivery(wakeful):
+    url = wakeful.op("ingress/create", name="plain", scheme="token")["url"]
+    body = rb'{"cut": "a\ud83d", "whole": "\ud83d\ude42", "text": "\\ud83d"}'
+
+    assert wakeful.http.post(url, content=body, headers={"Content-Type": "application/json"}).status_code == 202
+    wakeful.restart()
+
+    assert wakeful.all("event")[0]["data"] == {"cut": "a\ufffd", "whole": "🙂", "text": "\\ud83d"}

@@ -210,7 +210,7 @@ def test_a_body_is_stored_compressed_and_read_back_whole(store):
     write(store, lambda transaction: transaction.add(event(body=compress(json))))
     (saved,) = read(store, Event)
     assert len(saved.body) < len(json) / 100
-    assert (saved.size, saved.data) == (len(json), {"text": "again and " * 10_000})
+    assert saved.data == {"text": "again and " * 10_000}
 
 
 @pytest.mark.one_database
@@ -218,3 +218,17 @@ def test_a_closed_store_refuses_work(store):
     store.close()
     with pytest.raises(StoreUnavailable, match="stopping"):
         store.writer.submit(add("late"))
+
+
+@pytest.mark.one_database
+def test_a_refusal_that_changed_nothing_does_not_make_its_batch_run_again(store):
+    runs = []
+
+    def refuses(transaction):
+        transaction.get(Once, "absent")
+        raise LookupError
+
+    with one_batch(store) as submit:
+        answers = [submit(each) for each in (runs.append, refuses, add("a"), refuses)]
+    assert [each.exception() is None for each in answers] == [True, False, True, False]
+    assert (len(runs), [row.key for row in read(store, Once)]) == (1, ["a"])

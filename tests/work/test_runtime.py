@@ -1,4 +1,5 @@
 import signal
+import socket
 import sys
 import threading
 
@@ -78,3 +79,15 @@ def test_dead_engine_says_so_and_loses_no_delivery(wakeful, outside):
 
     tasks_become(wakeful, "done", "done")
     assert [request.json["number"] for request in outside.received] == [1, 2]
+
+
+@pytest.mark.one_database
+def test_sender_that_is_still_sending_at_a_stop_is_told_to_come_back(process):
+    path = process.start().op("ingress/create", name="plain", scheme="token")["url"].removeprefix(process.url)
+    with socket.create_connection(("127.0.0.1", process.port)) as slow:
+        slow.sendall(f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Length: 100\r\n\r\n{{}}".encode())
+        process.op("ingress/list")
+        process.stop()
+
+        assert slow.recv(100).startswith(b"HTTP/1.1 503")
+    assert "Traceback" not in process.output

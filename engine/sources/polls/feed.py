@@ -9,14 +9,15 @@ import httpx
 from feedparser.api import parse
 
 from wakeful.engine.declarations.poll import Poll
+from wakeful.engine.outside.http import Answered
 from wakeful.engine.sources import markup
 from wakeful.engine.work.outcomes import Failed
 
 
-def items_in(poll: Poll, url: httpx.URL, body: Any) -> list[Any]:
+def items_in(poll: Poll, url: httpx.URL, answer: Answered) -> list[Any]:
     # Given text, the library would take it for a URL or a file name and open that.
-    stream = BytesIO(str(body).encode())
-    feed = parse(stream, response_headers={"content-type": "application/xml; charset=utf-8"})
+    named = f"; charset={answer.charset}" if answer.charset else ""
+    feed = parse(BytesIO(answer.content), response_headers={"content-type": f"application/xml{named}"})
     if not feed.get("version"):
         raise Failed("The reply is not an RSS or Atom feed. Give the feed's own URL, or choose another format.")
     # Feeds put the newest first.

@@ -6,13 +6,14 @@ import httpx
 
 from wakeful.engine import documents
 from wakeful.engine.declarations.poll import Poll
+from wakeful.engine.outside.http import Answered
 from wakeful.engine.routing.paths import follow
 from wakeful.engine.work.outcomes import Failed
 
 
-def items_in(poll: Poll, url: httpx.URL, body: Any) -> list[Any]:
+def items_in(poll: Poll, url: httpx.URL, answer: Answered) -> list[Any]:
     # Many servers give JSON under another content type.
-    document = documents.parse(body.encode(), "The reply") if isinstance(body, str) else body
+    document = documents.parse(answer.body.encode(), "The reply") if isinstance(answer.body, str) else answer.body
     items = follow(document, poll.items.split(".") if poll.items else ())
     if isinstance(items, list):
         return items

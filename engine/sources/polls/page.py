@@ -4,8 +4,10 @@ from difflib import unified_diff
 from typing import Any
 
 import httpx
+from bs4 import UnicodeDammit
 
 from wakeful.engine.declarations.poll import Poll
+from wakeful.engine.outside.http import Answered
 from wakeful.engine.sources import markup
 from wakeful.engine.work.outcomes import Failed
 
@@ -13,10 +15,12 @@ LONGEST_TEXT = 200_000
 MOST_LINES = 10_000
 
 
-def items_in(poll: Poll, url: httpx.URL, body: Any) -> list[Any]:
-    if not isinstance(body, str):
+def items_in(poll: Poll, url: httpx.URL, answer: Answered) -> list[Any]:
+    if not isinstance(answer.body, str):
         raise Failed("The reply is JSON, not a web page. Choose the format json.")
-    document = markup.parse(body)
+    document = markup.parse(
+        UnicodeDammit(answer.content, [answer.charset] if answer.charset else [], is_html=True).unicode_markup or ""
+    )
     parts = document.select(poll.selector) if poll.selector else [document]
     if not parts:
         raise Failed(f'Nothing on the page matches "{poll.selector}". It may have changed, or be drawn by a script.')

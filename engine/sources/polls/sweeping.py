@@ -92,7 +92,7 @@ class _Sweep:
 
     def _sight(self, url: httpx.URL, answer: Answered) -> list[Sighting]:
         sightings = []
-        for item in [] if answer.status == 204 else _FORMATS[self._poll.format](self._poll, url, answer.body):
+        for item in [] if answer.status == 204 else _FORMATS[self._poll.format](self._poll, url, answer):
             if (id_ := items.id_of(self._poll, item)) is None:
                 self._nameless += 1
             # Two items with one id would otherwise take turns as a change, at every look.

@@ -11,6 +11,7 @@ def upgrade() -> None:
     op.create_table(
         "batch",
         sa.Column("name", sa.String, primary_key=True),
+        sa.Column("count", sa.Integer, nullable=False),
         sa.Column("size", sa.Integer, nullable=False),
         sa.Column("first", sa.BigInteger, nullable=False),
         sa.Column("declaration", sa.BigInteger, nullable=False),
@@ -100,6 +101,7 @@ def upgrade() -> None:
         sa.Column("title", sa.String),
         sa.Column("detail", sa.String),
         sa.Column("body", sa.LargeBinary),
+        sa.Column("size", sa.Integer, nullable=False),
         sa.Column("body_before", sa.LargeBinary),
         sa.Column("routing", sa.BigInteger),
         sa.Column("verdicts", sa.String),
@@ -141,6 +143,7 @@ def upgrade() -> None:
         sa.Column("agent", sa.String, nullable=False),
         sa.Column("subscriber", sa.String, nullable=False),
         sa.Column("event", sa.BigInteger, nullable=False),
+        sa.Column("size", sa.Integer, nullable=False),
     )
     op.create_table(
         "once",
@@ -259,6 +262,7 @@ def upgrade() -> None:
         sa.Column("subscriber", sa.String, nullable=False),
         sa.Column("declaration", sa.BigInteger, nullable=False),
         sa.Column("event", sa.BigInteger, nullable=False),
+        sa.Column("size", sa.Integer, nullable=False),
         sa.Column("batch", sa.Integer),
         sa.Column("records", sa.String),
         sa.Column("chain", sa.String),
