@@ -20,6 +20,12 @@ _JSON = {_TAG + kind for kind in ("str", "int", "float", "bool", "null", "seq", 
 _TEXT_TO_US = {_TAG + kind for kind in ("timestamp", "value", "merge")}
 _TOO_DEEP = f"This nests more than {DEEPEST} deep."
 _QUOTE_TEMPLATES = 'Put a value that starts with {{ in quotes, as in "{{ event.data.id }}".'
+_HINTS = {
+    "\t": "Indent with spaces.",
+    "\N{NO-BREAK SPACE}": "There is a no-break space on this line or the one before. Type a plain space instead.",
+    "```": "Take away the ``` lines.",
+    ": {{": _QUOTE_TEMPLATES,
+}
 
 
 class BadYaml(Exception):
@@ -144,6 +150,7 @@ def _in_words(error: MarkedYAMLError, content: bytes) -> BadYaml:
     if isinstance(error, MaxDepthExceededError):
         return BadYaml(line, _TOO_DEEP)
     began = f"{error.context} from line {error.context_mark.line + 1}, " if error.context_mark else ""
-    written = b"".join(content.splitlines()[line - 1 : line])
-    hint = " Indent with spaces." if b"\t" in written else f" {_QUOTE_TEMPLATES}" if b": {{" in written else ""
+    # The parser may only notice on the line after.
+    nearby = b"\n".join(content.splitlines()[max(line - 2, 0) : line])
+    hint = next((f" {hint}" for sign, hint in _HINTS.items() if sign.encode() in nearby), "")
     return BadYaml(line, f"This is not valid YAML: {began}{error.problem}.{hint}")

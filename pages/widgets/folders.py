@@ -41,7 +41,7 @@ def _folder(folder: Item) -> None:
     name, made = folder["name"], making.just_made(_PUT)
     with st.container(horizontal=True, vertical_alignment="center"):
         literal.text(name, strong=True, quiet=f"Its topics start with file.{name}")
-        layout.status(_BADGES.get(folder["state"], folder["state"]))
+        layout.status(_BADGES.get(folder["state"]) or folder["state"])
         if layout.confirmed("Delete", f"folder {name}", "It is no longer watched. Its files and events stay."):
             making.delete("folder/delete", name, _PUT)
     literal.code(folder["path"])

@@ -45,21 +45,25 @@ def _package(package: Item) -> None:
     name, url = package["name"], package["url"]
     with st.container(horizontal=True, vertical_alignment="center"):
         literal.text(name, strong=True, quiet=url or "A folder in the server's home")
-        layout.status(_BADGES.get(package["state"], package["state"]))
-        fetch = url and st.button("Fetch now", key=f"fetch-{name}")
-        if url and layout.confirmed("Remove", f"package {name}", "Its agents leave the grid. Their history stays."):
-            making.delete("package/remove", name, _ADD)
-    if fetch:
-        with suppress(Invalid):  # The package's own error says why.
-            session.call("package/update", name=name)
-        st.rerun()
+        layout.status(_BADGES.get(package["state"]) or package["state"])
     _trouble(package)
     literal.text(", ".join(each.replace("/", " ") for each in package["owns"]) or "Nothing of it is running.")
     if package["applied_at"]:
         literal.quiet(f"Last applied {session.local(package['applied_at'])}")
     if url:
-        at = f"{package['ref'] or 'the default branch'} at {package['revision'][:10]}"
-        literal.quiet(f"Last fetched {session.local(package['fetched_at'])}: {at}")
+        _repository(package)
+
+
+def _repository(package: Item) -> None:
+    name, at = package["name"], f"{package['ref'] or 'the default branch'} at {package['revision'][:10]}"
+    literal.quiet(f"Last fetched {session.local(package['fetched_at'])}: {at}")
+    with st.container(horizontal=True):
+        if st.button("Fetch now", key=f"fetch-{name}"):
+            with suppress(Invalid):  # The package's own error says why.
+                session.call("package/update", name=name)
+            st.rerun()
+        if layout.confirmed("Remove", f"package {name}", "Its agents leave the grid. Their history stays."):
+            making.delete("package/remove", name, _ADD)
 
 
 def _trouble(package: Item) -> None:

@@ -42,6 +42,8 @@ def test_unquoted_value_means_what_a_person_would_expect(written, read):
         ("a: 1\nb: {{ event.id }}", 2, "in quotes"),
         ("a: 1\nb: {{ event.id }} came", 2, "in quotes"),
         ("a:\n\tb: 1", 2, "Indent with spaces"),
+        ("a:\N{NO-BREAK SPACE}1\nb: 2", 2, "no-break space"),
+        ("```yaml\na: 1\n```", 1, "Take away the ``` lines"),
         ("a: 1\n---\nb: 2", 2, "single document"),
         ("a: 1\nb: !!python/object/apply:os.getpid []", 2, "is not allowed"),
         ("a: 1\nb: .nan", 2, "not a number"),
