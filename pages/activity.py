@@ -88,7 +88,7 @@ def _lines(lines: list[Item]) -> None:
         with what:
             literal.text(headline(line["topic"]), strong=True)
         with about:
-            literal.text(_about(line), quiet=line["detail"])
+            literal.text(_about(line), quiet=_detail(line))
         with who:
             literal.text(line["actor"].removeprefix("agent:").removeprefix("ingress:"))
         with more:
@@ -108,6 +108,14 @@ def _about(line: Item) -> str:
     if not title and line["subscriber"]:
         return f"{line['agent']} / {line['subscriber']}"
     return title or line["topic"]
+
+
+def _detail(line: Item) -> str:
+    detail: str = line["detail"] or ""
+    timed = line["topic"].startswith("slot.") or (
+        line["topic"] == "task.blocked" and detail.startswith("Waiting until")
+    )
+    return session.with_local_times(detail) if timed else detail
 
 
 def _details(line: Item) -> None:

@@ -38,9 +38,8 @@ def next_wake(row: Item) -> None:
 
 
 def _why(row: Item) -> str:
-    # The engine does not know the viewer's zone.
-    why = f"It should have woken on {session.local(row['next_at'])}." if row["health"] == "late" else row["health_why"]
-    return f"{why} {literal.counted(row['missed'], 'event')} went by." if row["missed"] else why
+    why: str = session.with_local_times(row["health_why"]) if row["health"] == "late" else row["health_why"]
+    return f"{why} {literal.counted(row['missed'], 'event')} went by in a pause." if row["missed"] else why
 
 
 def _cell(label: str, cell: Item, value: str, write: Callable[[Any], str]) -> None:

@@ -52,16 +52,18 @@ def offer_missed(rows: Sequence[Item]) -> None:
     if not rows:
         return
     running = not all(row["health"] == "paused" for row in rows)
-    counts = ", ".join(f"{row['name']}: {row['missed']:,}" for row in rows)
-    went_by = f"{literal.counted(sum(row['missed'] for row in rows), 'event')} went by in a pause"
-    advice = "Nothing runs unless you say so." if running else "Resume it first to run them."
-    with layout.notice("missed", f"{went_by} ({counts}). {advice}"):
+    whose = rows[0]["name"] if len(rows) == 1 else literal.counted(len(rows), "agent")
+    went_by = f"{literal.counted(sum(row['missed'] for row in rows), 'event')} for {whose} went by in a pause."
+    advice = "None is run unless you say so." if running else "Resume it first to run them."
+    with layout.notice("missed", f"{went_by} {advice}"):
         replaying = running and st.button("Run them", type="primary")
         dismissing = layout.confirmed("Dismiss them", "missed", "They will never run. They stay in Activity.")
     if replaying:
         with acting.attempt():
             made = sum(tasks for row in rows for tasks in _replay(row["name"]))
-            acting.say(f"Made {literal.counted(made, 'task')} from the events that went by.")
+            still_owed = {row["name"] for row in session.items("agent/grid", q="missed > 0")}
+            rest = " The rest wait for a paused subscriber." if any(row["name"] in still_owed for row in rows) else ""
+            acting.say(f"Made {literal.counted(made, 'task')} from the events that went by.{rest}")
     if dismissing:
         with acting.attempt():
             for row in rows:

@@ -1,5 +1,6 @@
 """One browser tab: its viewer, their time zone, and the way to ops and to other pages."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -14,6 +15,8 @@ from wakeful.engine.refusals import Forbidden
 from wakeful.engine.runtime import Engine
 
 Item = dict[str, Any]
+
+_A_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d")
 
 
 class SignedOut(Exception):
@@ -67,6 +70,11 @@ def zone() -> ZoneInfo:
 def local(moment: datetime) -> str:
     there = moment.astimezone(zone())
     return f"{there.day} {there:%b %Y, %H:%M:%S}"
+
+
+def with_local_times(said: str) -> str:
+    """One of the engine's own sentences, with its times in the viewer's zone."""
+    return _A_TIME.sub(lambda time: local(datetime.fromisoformat(time[0])), said)
 
 
 def navigate(pages: Sequence[st.Page]) -> st.Page:

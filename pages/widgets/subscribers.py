@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from wakeful.engine.declarations.subscriber import LARGEST_BATCH
 from wakeful.pages.widgets import clocks, literal, reactions, triggers
 from wakeful.pages.widgets.form import Form, number_or_text
 from wakeful.pages.widgets.offers import Offers
@@ -26,7 +27,7 @@ def edit(form: Form, offers: Offers) -> None:
 def _batch(form: Form) -> None:
     count, wait, cron, zone = st.columns(4)
     with count:
-        form.text("max", "Until there are", read=number_or_text, placeholder="100")
+        form.text("max", "Until this many events", read=number_or_text, placeholder=str(LARGEST_BATCH))
     with wait:
         form.text("wait", "Or for this long", placeholder="10m", help="Counted from the batch's first event.")
     with cron:

@@ -51,7 +51,7 @@ def by_hand(agent: Item) -> None:
         with left, form.field("subscriber"):
             chosen = select("Subscriber", subscribers, next(iter(subscribers)), **form.widget(f"#{agent['name']}"))
             form.document["subscriber"] = chosen
-        literal.quiet("Its templates get the input as event.data. Its conditions do not apply.")
+        literal.quiet("Input: its templates get these fields as event.data. The trigger's conditions do not apply.")
         rows.fields(form, "input", "field", typed=True)
         if subscribers[chosen].get("batch"):
             literal.quiet("This subscriber gathers batches, so the input joins its next one.")
@@ -106,7 +106,7 @@ def _records(form: Form) -> None:
     if not collections:
         return
     entries, records = form.entries("records", 0), []
-    with form.field("records"), st.container():
+    with form.field("records"):
         for position, number in enumerate(entries):
             row = Form(f"{form.key}/records/{number}", {}, f"records[{position}]", form.problems)
             with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):

@@ -25,9 +25,14 @@ def draw(agent: Item, subscriber: Form, offers: Offers) -> None:
         try:
             _try(agent, subscriber, _recent(pattern, offers))
         except Invalid as invalid:
-            literal.text("Finish the fields above to try it.", quiet=invalid.message)
+            literal.text("Finish the fields above to try it.", quiet=_unfinished(invalid))
         except Refusal as refusal:
             literal.alert(refusal.message)
+
+
+def _unfinished(invalid: Invalid) -> str:
+    said = [f"{each.field.rpartition('.')[2]}: {each.message}" for each in invalid.problems]
+    return "\n".join(said) or invalid.message
 
 
 def _fields(key: str, fields: list[str]) -> None:

@@ -3,6 +3,7 @@
 import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
@@ -118,7 +119,7 @@ def test_a_task_is_made_for_later_with_a_record_then_cancelled_and_retried(serve
     server.op("record/put", collection="accounts", id="a1", data={"owner": "sales"})
     do = publish("app.told", data="{{ event.data.word }} {{ records.0.owner }}")
     server.op("agent/put", **agent(do, {"manual": True}, name="clerk", permissions=["event/publish", "record/get"]))
-    page = visit("/agent?name=clerk")
+    page = visit("/agent?name=clerk", timezone_id="Asia/Singapore")
     tick(page, "Give it a task by hand")
     click(page, "Add a field")
     fill(page, "Field name", "word")
@@ -141,6 +142,9 @@ def test_a_task_is_made_for_later_with_a_record_then_cancelled_and_retried(serve
     click(row, "Retry")
     expect(row).to_contain_text("Done")
     assert server.all("event", "topic = 'app.told'")[-1]["data"] == "hello sales"
+    go(page, "Activity")
+    due = datetime.fromisoformat(task["wake_at"]).astimezone(ZoneInfo("Asia/Singapore"))
+    expect(page.get_by_text("Waiting until")).to_contain_text(f"{due:%b %Y, %H:%M:%S}")
 
 
 def test_events_that_went_by_in_a_pause_are_offered_and_run_or_dismissed(server, visit):
@@ -157,16 +161,16 @@ def test_events_that_went_by_in_a_pause_are_offered_and_run_or_dismissed(server,
     expect(banner).to_be_visible()
 
     click(page, "Resume everything")
-    expect(page.get_by_text("2 events went by in a pause")).to_be_visible()
+    expect(page.get_by_text("2 events for pair went by")).to_be_visible()
     assert tasks_of(server, "pair") == []
     page.get_by_role("link", name="pair").click()
     two = page.locator(".st-key-row-subscriber-two")
     click(two, "Pause")
     expect(two).to_contain_text("Paused")
     server.publish("app.two")
-    expect(page.get_by_text("3 events went by in a pause")).to_be_visible()
+    expect(page.get_by_text("3 events for pair went by")).to_be_visible()
     click(page, "Run them")
-    expect(page.get_by_text("Made 2 tasks")).to_be_visible()
+    expect(page.get_by_text("Made 2 tasks")).to_contain_text("The rest wait for a paused subscriber.")
 
     click(two, "Resume")
     expect(two).not_to_contain_text("Paused")
@@ -214,9 +218,7 @@ def test_a_loop_shows_its_cycle_and_an_update_shows_its_causes_and_what_was_ther
     click(page.locator("[class*=st-key-row-line]").filter(has_text="Record updated").first, "Details")
     expect(page.get_by_text("echo / watch: loop")).to_be_visible()
     assert page.get_by_text("→ echo / watch (task").inner_text().count("(task") == 8
-    before, after = page.get_by_test_id("stCode").all()
-    expect(before).to_contain_text('"n": 8')
-    expect(after).to_contain_text('"n": 9')
+    expect(page.get_by_test_id("stCode")).to_contain_text(['"n": 8', '"n": 9'])
 
 
 def test_an_exported_agent_becomes_a_packages_and_can_then_only_be_paused(server, visit):
