@@ -13,7 +13,8 @@ from wakeful.engine.json_schemas import Conformer
 from wakeful.engine.refusals import no_such
 from wakeful.engine.service import Offered, Service
 from wakeful.store import records
-from wakeful.store.records import Collection, Record
+from wakeful.store.records import Collection, Record, Versions
+from wakeful.store.reader import Reader
 from wakeful.store.tasks import Task
 
 OWN_FIELDS = ("id", "_version", "_updated_at", "_updated_by")
@@ -34,7 +35,7 @@ class Rules:
     """What a collection asks of its records."""
 
     def __init__(self, collection: str, schema: dict[str, Any] | None) -> None:
-        self.schema = schema or {}
+        self.schema, self._collection = schema or {}, collection
         self._conformer = Conformer(schema, collection) if schema else None
         # Only a schema that speaks of the id is shown it, or `additionalProperties: false` would refuse every record.
         self._sees_id = "id" in self.schema.get("properties", ()) or "id" in self.schema.get("required", ())
@@ -42,6 +43,13 @@ class Rules:
     def require(self, name: str, data: dict[str, Any], field: str = "data") -> None:
         if self._conformer:
             self._conformer.require({"id": name, **data} if self._sees_id else data, field)
+
+    def require_of_all(self, reader: Reader, checked: Versions) -> Versions:
+        """Hold the collection's records to the rules, but for those `checked` already. Gives what is now checked."""
+        now = records.versions(reader, self._collection) if self.schema else {}
+        for name, data in records.data_of(reader, self._collection, {each for each in now if now[each] != checked.get(each)}):
+            self.require(name, data, f'record "{name}"')
+        return now
 
 
 class Collections(Service):
@@ -63,6 +71,12 @@ class Collections(Service):
         collection = commit.get(Collection, name) or commit.add(Collection(name=name, created_at=commit.now))
         commit.keep(self.by_name, name, collection)
         return collection
+
+    def define(self, commit: Commit, name: str, description: str, schema: dict[str, Any] | None, checked: Versions) -> None:
+        if schema != (self.rules(name).schema or None):
+            Rules(name, schema).require_of_all(commit, checked)
+        collection = self.ensure(commit, name)
+        collection.description, collection.json_schema = description, schema
 
     def delete(self, commit: Commit, name: str) -> None:
         commit.delete(commit.need(Collection, self.named(name).name))

@@ -1,8 +1,9 @@
 """Rows to add to one table and rows to change in it, written with one statement each."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from types import NoneType
 from typing import Any, Self
 
@@ -12,6 +13,9 @@ from wakeful.store.databases.base import Database
 from wakeful.store.rows import Instant, Json, Shape, Text
 
 Values = tuple[Any, ...]
+
+# A statement needs many times its rows' size in memory.
+_ROWS_A_STATEMENT = 5000
 
 _TYPES: dict[str, type[sa.types.TypeEngine[Any]]] = {
     kind.__name__: kind for kind in (Text, Json, Instant, sa.BigInteger, sa.Integer, sa.Boolean, sa.LargeBinary)
@@ -51,12 +55,12 @@ class Changes:
 
     def write(self, database: Database, connection: sa.Connection) -> None:
         table, names, primary = self.shape.table.name, self.shape.names, self.shape.primary
-        if self.added:
-            select, parameters = self._select(database, self.added.values(), range(len(names)))
+        for rows in _in_parts(self.added):
+            select, parameters = self._select(database, rows, range(len(names)))
             listed = ", ".join(f'"{name}"' for name in names)
             connection.exec_driver_sql(f'INSERT INTO "{table}" ({listed}) {select}', parameters)
-        if self.changed:
-            select, parameters = self._select(database, self.changed.values(), sorted({self.shape.key, *self.columns}))
+        for rows in _in_parts(self.changed):
+            select, parameters = self._select(database, rows, sorted({self.shape.key, *self.columns}))
             listed = ", ".join(f'"{names[each]}" = new."{names[each]}"' for each in sorted(self.columns))
             connection.exec_driver_sql(
                 f'UPDATE "{table}" AS old SET {listed} FROM ({select}) AS new WHERE old."{primary}" = new."{primary}"',
@@ -105,6 +109,12 @@ class Changes:
                 encode = column.type.process_bind_param
                 batch[column] = [None if value is None else encode(value, dialect) for value in by_column[position]]
         return database.select_batch(batch)
+
+
+def _in_parts(rows: dict[object, Values]) -> Iterator[list[Values]]:
+    left = iter(rows.values())
+    while part := list(islice(left, _ROWS_A_STATEMENT)):
+        yield part
 
 
 def _fits(column: sa.Column[Any], values: Values) -> bool:

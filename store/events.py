@@ -1,5 +1,6 @@
 """The log: everything that happened, in commit order. Events, and notes that wake nobody."""
 
+import threading
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -69,8 +70,18 @@ class Event(Row, table=True):
         return from_json(zstandard.decompress(self.body_before)) if self.body_before else None
 
 
+class _PerThread(threading.local):
+    """Setting a compressor up costs more than a small body does, and one cannot be shared."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+
+
+_per_thread = _PerThread()
+
+
 def compress(json: bytes) -> bytes:
-    return zstandard.compress(json, 1)
+    return _per_thread.compressor.compress(json)
 
 
 class Head(NamedTuple):

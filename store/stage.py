@@ -16,6 +16,8 @@ from wakeful.store.databases.base import Database
 from wakeful.store.rows import Row, Shape, Text, column, serial
 
 _MOST_CHARACTERS = 8_000_000
+_MOST_ROWS = 40_000
+"""More are unlikely to fit, and finding that out by writing them as JSON costs much memory."""
 
 
 class Staged(Row, table=True):
@@ -43,7 +45,9 @@ class Stage:
 
     def record(self, connection: sa.Connection, changes: list[Changes]) -> int | None:
         """Write changes to `staged`, if they fit. Once that has committed, pass the result to `hold`."""
-        if not self._database.stages_commits or not all(each.fit_their_columns() for each in changes):
+        if not self._database.stages_commits or sum(map(len, changes)) > _MOST_ROWS:
+            return None
+        if not all(each.fit_their_columns() for each in changes):
             return None
         text = to_json([each.document() for each in changes], bytes_mode="hex", inf_nan_mode="null").decode()
         if self._characters + len(text) > _MOST_CHARACTERS:

@@ -14,8 +14,8 @@ from support.ports import listens
 from support.waiting import eventually, free_port
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.hosts import HostRule
-from wakeful.engine.declarations.subscriber import Reaction, Retry, Subscriber
-from wakeful.engine.declarations.trigger import Trigger
+from wakeful.engine.declarations.subscriber import Batching, Reaction, Retry, Subscriber
+from wakeful.engine.declarations.trigger import Trigger, Unless
 from wakeful.engine.routing import templates
 from wakeful.engine.routing.filters import OPERATORS
 from wakeful.engine.settings import Settings
@@ -67,12 +67,15 @@ def test_first_agent_sends_what_its_page_says(shell):
 
 
 def test_commands_and_declarations_in_the_manual_are_accepted(shell, process):
-    manual = text_of("agents", "triggers", "schedules", "webhooks", "sending", "api")
+    manual = text_of("agents", "triggers", "schedules", "webhooks", "sending", "api", "data", "tasks", "folders")
 
+    declarations = [json.loads(each) for each in blocks("json", manual)]
+    for declaration in declarations:
+        process.op("agent/put", **declaration, paused=True)
     for example in blocks("sh", manual):
         shell(example)
-    for declaration in blocks("json", manual):
-        assert process.op("agent/check", **json.loads(declaration))["warnings"] == []
+    for declaration in declarations:
+        assert process.op("agent/check", **declaration)["warnings"] == []
 
 
 def test_templates_give_what_their_table_says():
@@ -86,8 +89,9 @@ def test_templates_give_what_their_table_says():
 
 
 def test_every_key_operator_and_setting_is_in_the_manual():
-    manual = text_of("agents", "triggers", "schedules", "sending", "server")
-    keys = [key for model in (Agent, Subscriber, Reaction, Retry, Trigger, HostRule) for key in model.model_fields]
+    manual = text_of("agents", "triggers", "schedules", "tasks", "sending", "server")
+    models = (Agent, Subscriber, Reaction, Retry, Batching, Trigger, Unless, HostRule)
+    keys = [field.alias or key for model in models for key, field in model.model_fields.items()]
     variables = [f"WAKEFUL_{name.upper()}" for name in Settings.model_fields]
 
     assert [name for name in (*keys, *OPERATORS, *variables) if f"`{name}`" not in manual] == []

@@ -32,28 +32,12 @@ class CollectionView(View):
 @op("collection/put", scope="name")
 def put(call: Working, args: NewCollection) -> Empty:
     """Make a collection, or set its description and schema. The records that it holds must meet the schema."""
-    rules = Rules(args.name, args.json_schema)
-
-    def unchecked(reader: Reader, checked: Versions) -> tuple[Versions, Documents]:
-        now = records.versions(reader, args.name) if rules.schema else {}
-        return now, records.data_of(reader, args.name, {name for name in now if now[name] != checked.get(name)})
-
-    def check(found: Documents) -> None:
-        for name, data in found:
-            rules.require(name, data, f'record "{name}"')
-
     # Checking takes seconds for a large collection, so the writer checks only what has changed meanwhile.
     with call.engine.store.reading() as reader:
-        checked, found = unchecked(reader, {})
-    check(found)
-
-    def save(writing: Writing) -> Empty:
-        check(unchecked(writing.commit, checked)[1])
-        collection = call.engine.service(Collections).ensure(writing.commit, args.name)
-        collection.description, collection.json_schema = args.description, args.json_schema
-        return Empty()
-
-    return call.write(save)
+        checked = Rules(args.name, args.json_schema).require_of_all(reader, {})
+    define = call.engine.service(Collections).define
+    call.write(lambda writing: define(writing.commit, args.name, args.description, args.json_schema, checked))
+    return Empty()
 
 
 @op("collection/list", for_agents=True)

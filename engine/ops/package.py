@@ -127,7 +127,7 @@ def _named(engine: "Engine", name: str) -> PackageView:
 def _view(engine: "Engine", name: str, attempt: Attempt) -> PackageView:
     repositories, faults = engine.service(Repositories), attempt.faults
     claims, repository = engine.service(Ownership).of(name), repositories.followed_by(name)
-    error = engine.service(Packages).lookout.failure or (repository.error if repository else None)
+    error = engine.service(Packages).scanner.failure or (repository.error if repository else None)
     return PackageView(
         name=name,
         state="broken" if faults else "stale" if error else "applied" if claims else "empty",

@@ -96,12 +96,8 @@ class _Applying:
                 op.write(writing, args)
 
     def _define(self, declared: NewCollection) -> None:
-        collection = self._engine.service(Collections).ensure(self._commit, name := declared.name)
-        if declared.json_schema and declared.json_schema != collection.json_schema:
-            rules, ids = Rules(name, declared.json_schema), records.versions(self._commit, name).keys()
-            for record, data in records.data_of(self._commit, name, ids):
-                rules.require(record, data, f'record "{record}"')
-        collection.description, collection.json_schema = declared.description, declared.json_schema
+        collections = self._engine.service(Collections)
+        collections.define(self._commit, declared.name, declared.description, declared.json_schema, checked={})
 
     def _open(self, declared: NewIngress) -> None:
         secret = None

@@ -10,7 +10,7 @@ from math import inf
 from pathlib import Path
 
 from wakeful.engine.commit import Commit
-from wakeful.engine.lookout import Lookout, Sight
+from wakeful.engine.scanner import Scanner, Sight
 from wakeful.engine.ops.shapes import ByName
 from wakeful.engine.packages import contents
 from wakeful.engine.packages.applying import Broken, apply
@@ -57,19 +57,19 @@ class Packages(Service):
         self.folder = self.engine.home.path / "packages"
         self.attempts: dict[str, Attempt] = {}
         """The last for each package."""
-        self.lookout = Lookout("packages", self._look)
+        self.scanner = Scanner("packages", self._look)
         self._unsettled: dict[str, tuple[Fingerprint, float]] = {}
         self._looking = threading.Lock()
         # Ahead of the first tick, or an agent that was removed while the server was down would catch up.
         commit.after_commit.append(self._attempt_all)
 
     async def run(self) -> None:
-        self.lookout.start()
+        self.scanner.start()
         try:
             await asyncio.Future()
         finally:
-            self.lookout.stop()
-            await asyncio.to_thread(self.lookout.join)
+            self.scanner.stop()
+            await asyncio.to_thread(self.scanner.join)
 
     def apply_now(self, name: str) -> None:
         with self._looking:

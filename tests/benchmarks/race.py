@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from statistics import median
 from typing import Annotated, Literal
@@ -14,7 +15,7 @@ import cyclopts
 from benchmarks.harness import default_server, print_table, scratch
 from benchmarks.referee import SECRET, Heat
 from support import postgres
-from support.agents import agent, send
+from support.agents import agent, publish, send
 from support.cluster import cluster
 from support.ports import listens
 from support.waiting import eventually, free_port
@@ -22,11 +23,11 @@ from support.waiting import eventually, free_port
 PACE = 20
 FAULTS = ("lost", "repeated", "garbled", "unaccepted")
 
-Engines = Annotated[tuple[Literal["wakeful", "dbos", "huey"], ...], cyclopts.Parameter(consume_multiple=True)]
+Engines = Annotated[tuple[Literal["wakeful", "crowded", "dbos", "huey"], ...], cyclopts.Parameter(consume_multiple=True)]
 
 
 @contextmanager
-def wakeful(sink_port):
+def wakeful(sink_port, other_agents=0):
     sink = f"127.0.0.1:{sink_port}"
     action = {"n": "{{ event.data.issue.number }}", "title": "{{ event.data.issue.title }}"}
     racer = agent(
@@ -39,7 +40,17 @@ def wakeful(sink_port):
         server.start()
         server.op("ingress/create", name="github", scheme="github", secret=SECRET)
         server.op("agent/put", **racer)
+        for number in range(other_agents):
+            server.op("agent/put", **_bystander(number))
         yield server.port
+
+
+def _bystander(number):
+    """An agent with ten subscribers, whose topics come near the race's own and never match."""
+    topics = [f"hook.github.issues.kind{number}", f"hook.github.event{number}.*", f"hook.*.push{number}", f"app.a{number}.>"]
+    topics += ["hook.github.issues.closed", "hook.github.pull_request.*", "hook.stripe.>", "task.failed", "*.*.*.error", "app.>"]
+    subscribers = [{"name": f"s{at}", "trigger": {"topic": topic}, "do": publish()} for at, topic in enumerate(topics)]
+    return {"name": f"bystander-{number}", "subscribers": subscribers}
 
 
 @contextmanager
@@ -70,6 +81,7 @@ def _peer(name, sink_port, database):
 
 ENGINES = {
     "wakeful": (wakeful, "Wakeful {} on DuckDB"),
+    "crowded": (partial(wakeful, other_agents=1000), "Wakeful {}, with 10,000 other subscribers"),
     "dbos": (dbos, "DBOS {} on PostgreSQL"),
     "huey": (huey, "Huey {} on SQLite"),
 }
@@ -94,7 +106,7 @@ def race(
     postgres_url
         A server on which DBOS's databases are made. Default: a throwaway one.
     """
-    labels = {name: ENGINES[name][1].format(version(name)) for name in engines}
+    labels = {name: ENGINES[name][1].format(version("wakeful" if name == "crowded" else name)) for name in engines}
     paced, flat_out = {name: [] for name in engines}, {name: [] for name in engines}
     with ExitStack() as stack:
         if "dbos" in engines:

@@ -8,7 +8,7 @@ import watchfiles
 
 from support.agents import agent
 from support.waiting import eventually
-from wakeful.engine import lookout
+from wakeful.engine import scanner
 from wakeful.engine.refusals import Refusal
 from wakeful.engine.sources.folders import tree
 from wakeful.engine.sources.folders.globs import Globs
@@ -91,7 +91,7 @@ def test_slow_file_and_late_file_each_make_one_task(wakeful, inbox, notices, mon
 
     if notices == "never sent":
         monkeypatch.setattr(watchfiles, "watch", deaf)
-        monkeypatch.setattr(lookout, "_IDLE_SECONDS", 0.1)
+        monkeypatch.setattr(scanner, "_IDLE_SECONDS", 0.1)
     wakeful.op("folder/put", name="inbox", path=str(inbox), settle="200ms")
     wakeful.op("agent/put", **READER)
 
@@ -116,7 +116,7 @@ def test_slow_file_and_late_file_each_make_one_task(wakeful, inbox, notices, mon
 
 @pytest.mark.one_database
 def test_notices_keep_coming_from_a_directory_that_was_deleted_and_made_again(wakeful, inbox, monkeypatch):
-    monkeypatch.setattr(lookout, "_IDLE_SECONDS", 3600)
+    monkeypatch.setattr(scanner, "_IDLE_SECONDS", 3600)
     (inbox / "day").mkdir()
     wakeful.op("folder/put", name="inbox", path=str(inbox), settle="100ms")
 
@@ -191,7 +191,7 @@ def test_saving_again_loses_no_change_and_deleting_ends_the_watch(wakeful, inbox
     wakeful.op("folder/delete", name="inbox")
     wakeful.advance(seconds=2)
     watch.look()
-    watch.lookout.join()
+    watch.scanner.join()
     assert (told(wakeful), wakeful.all("folder")) == (["added new.csv"], [])
 
 

@@ -232,8 +232,8 @@ def test_rss_and_atom_entries_come_in_one_shape(wakeful, outside):
     atom = """<feed xmlns="http://www.w3.org/2005/Atom"><entry><id>a</id><title>Größe &amp; more</title>
         <link href="/a"/><published>2027-01-04T08:00:00Z</published>
         <content type="html">&lt;p&gt;One&lt;/p&gt;Two</content></entry></feed>"""
-    for feed in (rss, atom):
-        outside.default = Answer(body=feed.encode(), headers={"Content-Type": "application/xml"})
+    for feed in (f'<?xml version="1.0" encoding="ISO-8859-1"?>{rss}'.encode("latin-1"), atom.encode()):
+        outside.default = Answer(body=feed, headers={"Content-Type": "application/xml"})
         put(wakeful, outside, format="feed", backfill=True)
         wakeful.op("poll/delete", name="list")
     one, other = (each["item"] for each in found(wakeful))

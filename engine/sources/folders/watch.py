@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.folder import WatchedFolder
-from wakeful.engine.lookout import Lookout, Sight
+from wakeful.engine.scanner import Scanner, Sight
 from wakeful.engine.sources.folders.globs import Globs
 from wakeful.engine.sources.folders.tree import Scan, Tree
 from wakeful.store import folders
@@ -47,7 +47,7 @@ class Watch:
         self.saved, self.seen = saved, seen
         self.declared = WatchedFolder.model_validate(saved.document)
         self.tree = tree_of(self.declared, engine.home.path)
-        self.lookout = Lookout(f"folder-{saved.name}", self.look)
+        self.scanner = Scanner(f"folder-{saved.name}", self.look)
         self.unsettled: dict[str, _Unsettled] = {}
         self.scanned_at: datetime | None = None
         self._engine = engine
@@ -58,7 +58,7 @@ class Watch:
 
     @property
     def condition(self) -> Condition:
-        return Condition("failing", self.lookout.failure) if self.lookout.failure else self._condition
+        return Condition("failing", self.scanner.failure) if self.scanner.failure else self._condition
 
     def found(self, scan: Scan, now: datetime) -> None:
         self.scanned_at = now
@@ -72,7 +72,7 @@ class Watch:
         """From this commit on, it tells of nothing."""
         self._retired = True
         commit.after_rollback.append(partial(setattr, self, "_retired", False))
-        commit.after_commit.append(self.lookout.stop)
+        commit.after_commit.append(self.scanner.stop)
 
     def look(self) -> Sight:
         with self._looking:

@@ -29,15 +29,15 @@ class Folders(Service):
 
     async def run(self) -> None:
         for watch in self.by_name.copy().values():
-            watch.lookout.start()
+            watch.scanner.start()
         try:
             await asyncio.Future()
         finally:
-            lookouts = [watch.lookout for watch in self.by_name.copy().values()]
-            for lookout in lookouts:
-                lookout.stop()
-            for lookout in lookouts:
-                await asyncio.to_thread(lookout.join)
+            scanners = [watch.scanner for watch in self.by_name.copy().values()]
+            for scanner in scanners:
+                scanner.stop()
+            for scanner in scanners:
+                await asyncio.to_thread(scanner.join)
 
     def topics(self) -> Iterator[Offered]:
         for name in self.by_name.copy():
@@ -66,7 +66,7 @@ class Folders(Service):
         watch.seen.update(baseline)
         watch.found(scan, commit.now)
         commit.keep(self.by_name, name, watch)
-        commit.after_commit.append(watch.lookout.start)
+        commit.after_commit.append(watch.scanner.start)
         return watch
 
     def delete(self, commit: Commit, name: str) -> None:

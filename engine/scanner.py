@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class Sight(NamedTuple):
-    """What a look tells the lookout."""
+    """What a look tells the scanner."""
 
     directories: frozenset[str] = frozenset()
     """Where a change would matter."""
@@ -31,7 +31,7 @@ class Sight(NamedTuple):
     """Seconds until something may have settled."""
 
 
-class Lookout:
+class Scanner:
     """Calls `look`, on a thread of its own, whenever there may be something new to see."""
 
     def __init__(self, name: str, look: Callable[[], Sight]) -> None:
