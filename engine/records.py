@@ -13,8 +13,8 @@ from wakeful.engine.json_schemas import Conformer
 from wakeful.engine.refusals import no_such
 from wakeful.engine.service import Offered, Service
 from wakeful.store import records
-from wakeful.store.records import Collection, Record, Versions
 from wakeful.store.reader import Reader
+from wakeful.store.records import Collection, Record, Versions
 from wakeful.store.tasks import Task
 
 OWN_FIELDS = ("id", "_version", "_updated_at", "_updated_by")
@@ -47,7 +47,9 @@ class Rules:
     def require_of_all(self, reader: Reader, checked: Versions) -> Versions:
         """Hold the collection's records to the rules, but for those `checked` already. Gives what is now checked."""
         now = records.versions(reader, self._collection) if self.schema else {}
-        for name, data in records.data_of(reader, self._collection, {each for each in now if now[each] != checked.get(each)}):
+        for name, data in records.data_of(
+            reader, self._collection, {each for each in now if now[each] != checked.get(each)}
+        ):
             self.require(name, data, f'record "{name}"')
         return now
 
@@ -72,7 +74,9 @@ class Collections(Service):
         commit.keep(self.by_name, name, collection)
         return collection
 
-    def define(self, commit: Commit, name: str, description: str, schema: dict[str, Any] | None, checked: Versions) -> None:
+    def define(
+        self, commit: Commit, name: str, description: str, schema: dict[str, Any] | None, checked: Versions
+    ) -> None:
         if schema != (self.rules(name).schema or None):
             Rules(name, schema).require_of_all(commit, checked)
         collection = self.ensure(commit, name)

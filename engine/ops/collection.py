@@ -11,8 +11,6 @@ from wakeful.engine.ops.registry import Reading, Working, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
 from wakeful.engine.records import Collections, Rules
 from wakeful.store import records
-from wakeful.store.reader import Reader
-from wakeful.store.records import Documents, Versions
 
 
 class NewCollection(ByName):

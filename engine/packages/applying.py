@@ -12,10 +12,9 @@ from wakeful.engine.packages.faults import Fault
 from wakeful.engine.packages.kinds import KINDS
 from wakeful.engine.packages.ownership import Ownership, actor_of
 from wakeful.engine.permissions import OWNER, Caller
-from wakeful.engine.records import Collections, Rules
+from wakeful.engine.records import Collections
 from wakeful.engine.refusals import Conflict, Refusal
 from wakeful.engine.sources.ingresses import Ingresses
-from wakeful.store import records
 from wakeful.store.packages import ShelvedSecret
 from wakeful.store.records import Collection
 from wakeful.store.topics import Topic

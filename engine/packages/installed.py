@@ -10,7 +10,6 @@ from math import inf
 from pathlib import Path
 
 from wakeful.engine.commit import Commit
-from wakeful.engine.scanner import Scanner, Sight
 from wakeful.engine.ops.shapes import ByName
 from wakeful.engine.packages import contents
 from wakeful.engine.packages.applying import Broken, apply
@@ -19,6 +18,7 @@ from wakeful.engine.packages.faults import Fault
 from wakeful.engine.packages.kinds import KINDS
 from wakeful.engine.packages.ownership import Ownership
 from wakeful.engine.refusals import Refusal
+from wakeful.engine.scanner import Scanner, Sight
 from wakeful.engine.service import Service
 from wakeful.store.errors import StoreUnavailable
 

@@ -23,7 +23,9 @@ from support.waiting import eventually, free_port
 PACE = 20
 FAULTS = ("lost", "repeated", "garbled", "unaccepted")
 
-Engines = Annotated[tuple[Literal["wakeful", "crowded", "dbos", "huey"], ...], cyclopts.Parameter(consume_multiple=True)]
+Engines = Annotated[
+    tuple[Literal["wakeful", "crowded", "dbos", "huey"], ...], cyclopts.Parameter(consume_multiple=True)
+]
 
 
 @contextmanager
@@ -47,8 +49,20 @@ def wakeful(sink_port, other_agents=0):
 
 def _bystander(number):
     """An agent with ten subscribers, whose topics come near the race's own and never match."""
-    topics = [f"hook.github.issues.kind{number}", f"hook.github.event{number}.*", f"hook.*.push{number}", f"app.a{number}.>"]
-    topics += ["hook.github.issues.closed", "hook.github.pull_request.*", "hook.stripe.>", "task.failed", "*.*.*.error", "app.>"]
+    topics = [
+        f"hook.github.issues.kind{number}",
+        f"hook.github.event{number}.*",
+        f"hook.*.push{number}",
+        f"app.a{number}.>",
+    ]
+    topics += [
+        "hook.github.issues.closed",
+        "hook.github.pull_request.*",
+        "hook.stripe.>",
+        "task.failed",
+        "*.*.*.error",
+        "app.>",
+    ]
     subscribers = [{"name": f"s{at}", "trigger": {"topic": topic}, "do": publish()} for at, topic in enumerate(topics)]
     return {"name": f"bystander-{number}", "subscribers": subscribers}
 
