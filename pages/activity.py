@@ -1,5 +1,6 @@
 """Activity: what happened, newest first, and the same lines as a CSV."""
 
+import re
 from datetime import datetime, time
 from urllib.parse import urlencode
 
@@ -11,6 +12,7 @@ from wakeful.pages.widgets import layout, literal, session
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 30
+_KIND_OF_ACTOR = re.compile("^(agent|ingress|folder|poll|mailbox):")
 
 
 def _any_of(*topics: str) -> str:
@@ -90,7 +92,7 @@ def _lines(lines: list[Item]) -> None:
         with about:
             literal.text(_about(line), quiet=_detail(line))
         with who:
-            literal.text(line["actor"].removeprefix("agent:").removeprefix("ingress:"))
+            literal.text(_KIND_OF_ACTOR.sub("", line["actor"]))
         with more:
             is_open = layout.details(line["id"])
         if is_open:

@@ -158,12 +158,28 @@ class Entries:
     def __init__(self, key: str, saved: int) -> None:
         self._key = key
         self._kept: list[bool] = st.session_state.setdefault(f"{key}#entries", [True] * saved)
+        self._starts: dict[int, str] = st.session_state.setdefault(f"{key}#starts", {})
 
     def __iter__(self) -> Iterator[int]:
         return (number for number, kept in enumerate(self._kept) if kept)
 
     def add_button(self, label: str) -> None:
         st.button(label, f"{self._key}#add", on_click=self._kept.append, args=(True,), icon=":material/add:")
+
+    def add_from(self, label: str, among: Sequence[str]) -> None:
+        """A list that adds an entry for whatever is picked. `start_of` gives that."""
+        key = f"{self._key}#pick"
+
+        def add() -> None:
+            self._starts[len(self._kept)], st.session_state[key] = st.session_state[key] or "", None
+            self._kept.append(True)
+
+        st.selectbox(
+            label, among, None, key=key, on_change=add, placeholder=label, label_visibility="collapsed", width=340
+        )
+
+    def start_of(self, number: int) -> str:
+        return self._starts.get(number, "")
 
     def remove_button(self, number: int, label: str = "Remove") -> None:
         key = f"{self._key}#remove{number}"

@@ -10,9 +10,9 @@ from wakeful.pages.widgets import literal, session
 
 _Colour = Literal["red", "orange", "green", "blue", "gray"]
 _COLOURS: dict[_Colour, tuple[str, ...]] = {
-    "red": ("late", "failing", "failed", "refused", "looping", "loop", "error"),
+    "red": ("late", "failing", "failed", "refused", "looping"),
     "orange": ("waiting", "blocked"),
-    "green": ("healthy", "done", "approved", "accepted", "woke", "batched"),
+    "green": ("healthy", "done", "approved", "accepted"),
     "blue": ("new", "ready", "running"),
 }
 

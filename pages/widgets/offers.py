@@ -33,9 +33,10 @@ class Offers:
         return found["fields"] if isinstance(found, dict) else []
 
 
-def own_first(topic: Item) -> tuple[bool, bool]:
-    """An order for topics: the operator's before the engine's, and those in use before those never seen."""
-    return topic["origin"] == "built-in", not topic["events"]
+def own_first(topic: Item) -> tuple[bool, bool, bool]:
+    """An order for topics: the operator's, then the engine's, then the many kinds that a sender has never sent."""
+    unseen = not topic["events"]
+    return unseen and topic["name"].startswith("hook."), topic["origin"] == "built-in", unseen
 
 
 def _topic(pattern: str | None) -> Item | NotFound | None:

@@ -53,11 +53,14 @@ def offer_missed(rows: Sequence[Item]) -> None:
         return
     running = not all(row["health"] == "paused" for row in rows)
     whose = rows[0]["name"] if len(rows) == 1 else literal.counted(len(rows), "agent")
-    went_by = f"{literal.counted(sum(row['missed'] for row in rows), 'event')} for {whose} went by in a pause."
-    advice = "None is run unless you say so." if running else "Resume it first to run them."
-    with layout.notice("missed", f"{went_by} {advice}"):
-        replaying = running and st.button("Run them", type="primary")
-        dismissing = layout.confirmed("Dismiss them", "missed", "They will never run. They stay in Activity.")
+    missed = sum(row["missed"] for row in rows)
+    them = "it" if missed == 1 else "them"
+    advice = "Nothing is run unless you say so." if running else f"Once you resume, you can run {them}."
+    with layout.notice("missed", f"{literal.counted(missed, 'event')} for {whose} went by in a pause. {advice}"):
+        replaying = running and st.button(f"Run {them}", "replay", type="primary")
+        dismissing = layout.confirmed(
+            f"Dismiss {them}", "missed", "What is dismissed never runs. It stays in Activity."
+        )
     if replaying:
         with acting.attempt():
             made = sum(tasks for row in rows for tasks in _replay(row["name"]))

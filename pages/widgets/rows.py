@@ -32,7 +32,7 @@ def conditions(form: Form, name: str, paths: Sequence[str]) -> None:
     saved = form.saved.get(name, {})
     tests = [(path, test, operand) for path, wanted in saved.items() for test, operand in tests_in(wanted).items()]
     with form.field(name):
-        rows = list(_rows(form, name, "condition", tests, typed=True, paths=paths))
+        rows = list(_rows(form, name, "condition", tests, typed=True, tested=True, paths=paths))
         _refuse_repeats([f"{path} {OPERATORS[test]}" for path, test, _ in rows], "condition")
         by_path: dict[str, dict[str, Any]] = {}
         for path, test, read in rows:
@@ -73,22 +73,20 @@ def _rows(
     saved: Sequence[tuple[str, str, Any]],
     *,
     typed: bool,
-    paths: Sequence[str] | None = None,
+    tested: bool = False,
+    paths: Sequence[str] = (),
 ) -> Iterator[tuple[str, str, Callable[[], Any]]]:
     """Each row's name, test and value. The value is read later, so that a bad one hides no other row."""
     entries, title = form.entries(name, len(saved)), noun.capitalize()
     for position, number in enumerate(entries):
-        key, test, value = saved[number] if number < len(saved) else ("", "$eq", "")
+        key, test, value = saved[number] if number < len(saved) else (entries.start_of(number), "$eq", "")
         row = Form(f"{form.key}/{name}/{number}", {})
         labels: dict[str, Any] = {"label_visibility": "collapsed" if position else "visible"}
         kind = type_of(value)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-            what = "name" if paths is None else "field"
-            if paths is None:
-                key = text_box(f"{title} name", key, width=220, **row.widget("name"), **labels)
-            else:
-                free = {"accept_new_options": True, "placeholder": "Pick or type, then Enter", "width": 260}
-                key = select(f"{title} field", paths, key, **free, **row.widget("name"), **labels) or ""
+            what, example = ("field", "issue.state") if tested else ("name", None)
+            key = text_box(f"{title} {what}", key, placeholder=example, width=260, **row.widget("name"), **labels)
+            if tested:
                 test = select(
                     "Test", OPERATORS, test, format_func=OPERATORS.get, width=140, **row.widget("test"), **labels
                 )
@@ -102,7 +100,10 @@ def _rows(
             yield key, test, partial(_READERS.get(test) or TYPES[kind], text)
         elif text:
             form.problems.unreadable.append(Problem(form.path_of(name), f"A {noun} has no {what}. Give it one."))
-    entries.add_button(f"Add a {noun}")
+    with st.container(horizontal=True, gap="xsmall"):
+        entries.add_button(f"Add a {noun}")
+        if paths:
+            entries.add_from("Or pick a field to test", paths)
 
 
 def _listed(typed: str) -> Any:

@@ -4,14 +4,18 @@ import streamlit as st
 
 from wakeful.engine.refusals import Invalid, Refusal
 from wakeful.engine.routing.topics import overlap
-from wakeful.pages.widgets import layout, literal, session
+from wakeful.pages.widgets import literal, session
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.offers import Offers
 from wakeful.pages.widgets.session import Item
 
 _EVENTS = 10
 _TOPICS = 20
-_OUTCOMES = {"woke": "It would wake.", "batched": "It would join a batch.", "error": "Its task would fail."}
+_OUTCOMES: dict[str, tuple[str, literal.Tone]] = {
+    "woke": ("It would wake.", "success"),
+    "batched": ("It would join a batch.", "success"),
+    "error": ("Its task would fail.", "error"),
+}
 
 
 def draw(agent: Item, subscriber: Form, offers: Offers) -> None:
@@ -73,9 +77,8 @@ def _try(agent: Item, subscriber: Form, recent: list[Item]) -> None:
 
 
 def _outcome(tried: Item) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        layout.status(tried["verdict"])
-        literal.text(_OUTCOMES.get(tried["verdict"], "It would not wake."), strong=True, quiet=tried["why"])
+    words, tone = _OUTCOMES.get(tried["verdict"], ("It would not wake.", "warning"))
+    literal.alert(f"{words}\n{tried['why']}", tone)
     if tried["args"] is not None:
         literal.text(f"Task title: {tried['title']}", quiet=tried["once"] and f"Only once for: {tried['once']}")
         literal.document(tried["args"])

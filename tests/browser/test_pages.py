@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.agents import agent, publish, rule, send
-from support.journey import choose, click, declaration, download_csv, enter, field, fill, go, save, settle
+from support.journey import choose, click, declaration, download_csv, field, fill, go, save, settle
 from support.outside import Answer
 from support.waiting import eventually
 
@@ -86,7 +86,7 @@ def test_a_saved_agent_can_lose_its_secret_and_gain_a_condition_and_a_subscriber
     page = visit("/edit?name=scout")
     choose(page, "Secret", "None")
     click(page, "Add a condition")
-    enter(page, "Condition field", "total")
+    fill(page, "Condition field", "total")
     fill(page, "Condition value", str(LONG))
     choose(page, "Type", "Number")
     click(page, "Add a subscriber")

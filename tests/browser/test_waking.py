@@ -42,8 +42,7 @@ def test_a_topic_is_picked_with_its_fields_and_tried_on_a_real_event(server, vis
     enter(page, "Topic", "app.order.paid")
     expect(page.get_by_text("An order was paid. 1 event so far.")).to_be_visible()
 
-    click(page, "Add a condition")
-    choose(page, "Condition field", "order.state")
+    choose(page, "Or pick a field to test", "order.state")
     fill(page, "Condition value", "paid")
     tick(page, "See its fields, and try it on a real event")
     expect(page.get_by_text("It would not wake.")).to_be_visible()
@@ -174,8 +173,8 @@ def test_events_that_went_by_in_a_pause_are_offered_and_run_or_dismissed(server,
 
     click(two, "Resume")
     expect(two).not_to_contain_text("Paused")
-    click(page, "Dismiss them")
-    click(page, "Yes, dismiss them")
+    click(page, "Dismiss it")
+    click(page, "Yes, dismiss it")
     expect(page.get_by_text("went by")).to_have_count(0)
     assert [task["subscriber"] for task in tasks_of(server, "pair")] == ["one", "one"]
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,7 +59,7 @@ def enter(page, label, text):
     box = page.get_by_role("combobox", name=label)
     box.click()
     box.fill(text)
-    page.get_by_role("option", name=re.compile(f"^(Add: )?{re.escape(text)}$")).click()
+    box.press("Enter")
 
 
 def click(within, label):
