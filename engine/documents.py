@@ -16,20 +16,29 @@ _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", 
 
 
 def parse(json: bytes, what: str = "The body") -> Any:
+    return read(json, what)[0]
+
+
+def read(json: bytes, what: str) -> tuple[Any, bytes]:
+    """The document, and JSON for it that is fit to store."""
     try:
-        document = from_json(mended(json), allow_inf_nan=False, cache_strings="keys")
+        document = from_json(json := _mended(json), allow_inf_nan=False, cache_strings="keys")
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep(what) from None
         raise Malformed(f"{what} is not valid JSON: {error}.") from None
     check_depth(document, what)
-    return document
+    return document, json
 
 
-def mended(json: bytes) -> bytes:
+def _mended(json: bytes) -> bytes:
     """Without a byte-order mark, and with U+FFFD for half an emoji, which JavaScript writes when it cuts text short."""
     json = json.removeprefix(BOM_UTF8)
-    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], json) if _SURROGATE.search(json) else json
+    return (
+        _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], json)
+        if b"\\u" in json and _SURROGATE.search(json)
+        else json
+    )
 
 
 def dump(document: Any, indent: int | None = None) -> bytes:

@@ -20,7 +20,7 @@ from wakeful.store.tasks import Task
 OWN_FIELDS = ("id", "_version", "_updated_at", "_updated_by")
 CHANGES = {
     "created": "A record was added to {}.",
-    "updated": "A record of {} was changed. `event.before` is how it was.",
+    "updated": "A record of {} was changed. The event also holds how it was before.",
     "deleted": "A record of {} was deleted. The data is how it was.",
 }
 

@@ -48,4 +48,4 @@ def _tune_the_process() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
     # What was imported never becomes garbage, and walking it is most of a full collection.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000)

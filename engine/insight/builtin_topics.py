@@ -32,7 +32,7 @@ _LIFECYCLE = {
     "effect.sent": "A request was sent, and its reply was good.",
     "effect.failed": "A request was refused, or could not be sent.",
     "effect.unknown": "A request got no reply, and may have arrived.",
-    "effect.skipped": "A request was not sent, because its `once` key was used.",
+    "effect.skipped": "A request was not sent, because its once key was used.",
     "signoff.created": "A card was put before a person.",
     "signoff.resolved": "A person decided a card.",
     "agent.started": "An agent that was idle began a run.",

@@ -25,7 +25,9 @@ def problems(agent: str, reaction: Reaction, *, reads_only: bool) -> Iterator[Pr
     """What is wrong whatever the event. A templated argument is checked when it has been filled."""
     allowed = {name: op for name, op in ops_for_agents().items() if op.kind == "read" or not reads_only}
     if reaction.op not in allowed:
-        why = "cannot be called here." if reaction.op in ops() else "is not an op."
+        why = "is not an op."
+        if reaction.op in ops():
+            why = "does more than read." if reaction.op in ops_for_agents() else "cannot be called by an agent."
         hint = did_you_mean(reaction.op, allowed) or f" Use one of {', '.join(allowed)}."
         yield Problem("op", f'"{reaction.op}" {why}{hint}')
         return

@@ -65,4 +65,4 @@ class Delivery:
 
 
 def json_body(json: bytes, what: str = "The body") -> Body:
-    return Body.of(documents.parse(json, what), documents.mended(json))
+    return Body.of(*documents.read(json, what))

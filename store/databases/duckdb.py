@@ -11,7 +11,12 @@ from pydantic_core import to_json
 
 from wakeful.store.databases.base import Batch, Database, JsonKind
 
-_CONFIG = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "memory_limit": "1GB"}
+_CONFIG = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "memory_limit": "1GB",
+    "checkpoint_threshold": "64MB",
+}
 _JSON_TYPES = {"string": ["VARCHAR"], "number": ["BIGINT", "UBIGINT", "DOUBLE"], "boolean": ["BOOLEAN"]}
 _EXACT_IN_A_DOUBLE = 2**53
 
@@ -25,6 +30,7 @@ class DuckDB(Database):
             connect_args={"config": dict(_CONFIG)},
             poolclass=sa.QueuePool,
             max_overflow=-1,
+            pool_reset_on_return=None,  # Closing a connection has already ended its transaction.
             hide_parameters=True,
         )
 

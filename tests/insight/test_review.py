@@ -6,6 +6,7 @@ pytestmark = pytest.mark.one_database
 
 
 def test_check_lists_the_hosts_that_are_sure_to_be_reached(wakeful):
+    wakeful.publish()
     for url, hosts in [
         ("https://api.example.com/{{ event.data.id }}", ["api.example.com"]),
         ("https://api.example.com:8443", ["api.example.com:8443"]),
@@ -16,8 +17,9 @@ def test_check_lists_the_hosts_that_are_sure_to_be_reached(wakeful):
 
 
 def test_check_warns_of_what_would_fail_or_never_wake(wakeful):
+    wakeful.publish()
     for declared, cause in [
-        (agent(publish(), {"topic": "hook.github.>"}), 'no ingress "github"'),
+        (agent(publish(), {"topic": "hook.github.>"}), "No known topic matches hook.github.>"),
         (agent(publish(), {"at": "2020-01-01T00:00:00Z"}), "time is past"),
         (agent(publish(), permissions=[]), "lacks the permission"),
         (agent(send("https://api.example.com/", secret="key"), secrets=["key"]), 'no secret "key"'),

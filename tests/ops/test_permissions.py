@@ -70,6 +70,12 @@ def test_the_audit_trail_says_who_changed_what_and_holds_no_secret(wakeful):
     wakeful.refused(404, "event/get", id=audit[1]["id"])
     assert wakeful.all("event") == []
     wakeful.stop()
-    everything = str([audit, [each.text for each in replies], [each.read_bytes() for each in wakeful.home.iterdir()]])
+    everything = str(
+        [
+            audit,
+            [each.text for each in replies],
+            [each.read_bytes() for each in wakeful.home.rglob("*") if each.is_file()],
+        ]
+    )
     assert "canary" not in everything
     assert token not in everything

@@ -3,6 +3,7 @@ import pytest
 from support.agents import agent, publish
 from wakeful.engine import agents
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.sources.ingresses import Ingresses
 from wakeful.store.agents import Declaration
 from wakeful.store.events import Event
 from wakeful.store.tasks import Once, Step, Task
@@ -16,9 +17,9 @@ def test_a_commit_that_fails_is_undone_in_memory_too(wakeful):
     def changes_everything_and_fails(commit):
         engine = commit.engine
         member = agents.save(commit, Agent.parse(agent(publish(), {"topic": "app.other"})), "owner")
-        agents.switch(commit, member, None, paused=True)
-        engine.ingresses.delete(commit, "old")
-        engine.ingresses.create(commit, "new", "token", "t")
+        agents.switch(commit, member, None, "owner", paused=True)
+        engine.service(Ingresses).delete(commit, "old")
+        engine.service(Ingresses).create(commit, "new", "token", "t")
         engine.secrets.put(commit, "mail", "v", hosts=[], header=None, query=None, path=None)
         raise ValueError("late")
 
@@ -41,4 +42,5 @@ def test_no_row_is_orphaned_by_deleting_an_agent_or_restarting(wakeful):
         assert len(tasks) == 3
         assert all(task.event in events and task.declaration in versions for task in tasks.values())
         assert {event.task for event in events.values()} == {None, *tasks}
-        assert {step.task for step in reader.rows(Step)} == {once.holder for once in reader.rows(Once)} == set(tasks)
+        assert {step.task for step in reader.rows(Step)} == set(tasks)
+        assert {once.holder for once in reader.rows(Once)} == {task.event for task in tasks.values()}

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from support.agents import agent, publish, rule, send
+from support.waiting import eventually
 from wakeful.engine.ops.registry import ops
 from wakeful.pages.widgets.session import quoted
 from wakeful.store import paging
@@ -121,7 +122,24 @@ def test_any_q_gives_a_result_or_a_422(events):
     assert statuses == {200, 422}
 
 
-def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outside):
+def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outside, tmp_path):
+    (tmp_path / "inbox").mkdir()
+    wakeful.op("folder/put", name="inbox", path=str(tmp_path / "inbox"))
+    wakeful.op("record/put", collection="deals", id="a", data={"n": 1, "tags": ["x"]})
+    wakeful.op("poll/put", name="list", url=outside.url, schedule={"every": "7d"})
+    wakeful.op(
+        "mailbox/put",
+        name="help",
+        host="127.0.0.1:1",
+        security="none",
+        user="help",
+        password="secret",
+        schedule={"every": "7d"},
+    )
+    (wakeful.home / "packages" / "empty").mkdir(parents=True)
+    eventually(
+        lambda: wakeful.all("package") and all(wakeful.all(noun)[0]["state"] != "new" for noun in ("poll", "mailbox"))
+    )
     wakeful.op("ingress/create", name="in", scheme="token")
     wakeful.op("secret/put", name="mail", value="canary", hosts=["api.example.com"])
     wakeful.op("key/create", name="ci", permissions=["task/list"])
@@ -131,7 +149,7 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     wakeful.op("signoff/approve", id=wakeful.open_card()["id"])
     wakeful.settled_tasks()
     for name in (name for name, op in ops().items() if "q" in op.input.model_fields):
-        arguments = {"name": "scout"} if name == "agent/versions" else {}
+        arguments = {"agent/versions": {"name": "scout"}, "record/list": {"collection": "deals"}}.get(name, {})
         item = wakeful.op(name, **arguments)["items"][0]
         terms = [term for field, value in item.items() for term in terms_true_of(f"{field}", value)]
         assert item in wakeful.op(name, q=" and ".join(terms), **arguments)["items"], name
@@ -177,7 +195,7 @@ def test_pages_have_no_gaps_or_repeats_while_events_arrive(wakeful, monkeypatch)
 
 @pytest.mark.one_database
 def test_a_page_of_large_events_is_cut_short_and_the_next_goes_on(wakeful, monkeypatch):
-    monkeypatch.setattr(paging, "_BYTES_A_PAGE", 250)
+    monkeypatch.setattr("wakeful.store.events.BYTES_AT_ONCE", 250)
     for length in (100, 100, 1000, 100):
         wakeful.publish(text="x" * length)
     assert [[each["id"] for each in items] for items in pages(wakeful, "event/list")] == [["4"], ["3"], ["2", "1"]]

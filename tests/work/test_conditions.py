@@ -36,7 +36,7 @@ def test_missing_record_is_nothing_found_but_a_bad_query_is_a_failure(wakeful):
 @pytest.mark.one_database
 def test_condition_must_only_read_and_is_warned_of_a_missing_collection(wakeful):
     refusal = wakeful.refused(422, "agent/put", **agent(publish(), subscriber={"if": publish()}))
-    assert 'subscribers[0].if.op: "event/publish" cannot be called here' in refusal
+    assert 'subscribers[0].if.op: "event/publish" does more than read' in refusal
 
     saved = wakeful.op("agent/put", **agent(REPORT, subscriber={"if": OPEN_DEALS}))
     assert 'watch: There is no collection "deals".' in saved["warnings"]

@@ -102,7 +102,8 @@ def test_deleting_an_agent_cancels_its_work_and_its_stale_run_cannot_write(wakef
     wakeful.op("agent/put", **sender(outside))
     wakeful.publish(number=4)
     stale, *_ = tasks_become(wakeful, "cancelled", "cancelled", "cancelled", "done")
-    assert wakeful.op("task/get", id=stale["id"])["steps"] == []
+    # The reply that came is kept with its step, but the run could not finish the task.
+    assert (stale["result"], len(wakeful.op("task/get", id=stale["id"])["steps"])) == (None, 1)
     assert [request.json["number"] for request in outside.received] == [1, 4]
 
 
