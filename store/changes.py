@@ -10,7 +10,7 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from wakeful.store.databases.base import Database
-from wakeful.store.rows import Instant, Json, Shape, Text
+from wakeful.store.rows import Instant, Json, Shape, Text, encoded
 
 Values = tuple[Any, ...]
 
@@ -104,10 +104,7 @@ class Changes:
         batch: dict[sa.Column[Any], Sequence[Any]] = {}
         for position in wanted:
             column = self.shape.table.c[self.shape.names[position]]
-            batch[column] = by_column[position]
-            if isinstance(column.type, sa.TypeDecorator):
-                encode = column.type.process_bind_param
-                batch[column] = [None if value is None else encode(value, dialect) for value in by_column[position]]
+            batch[column] = encoded(column.type, by_column[position], dialect)
         return database.select_batch(batch)
 
 

@@ -12,7 +12,7 @@ from wakeful.store.errors import BadQuery
 from wakeful.store.events import Event
 from wakeful.store.q import Compiler, Condition, fields_in, parse
 from wakeful.store.reader import R, Reader
-from wakeful.store.rows import Instant, Json, Text
+from wakeful.store.rows import Instant, Json, Text, encoded
 
 Item = TypeVar("Item")
 
@@ -99,14 +99,24 @@ def _sift(reader: Reader, items: Sequence[Item], fields: Mapping[str, type], ter
     """The items that meet the terms. The database judges these too, so `q` has one meaning."""
     types = {name: _COLUMN_TYPES.get(kind, Json) for name, kind in fields.items()}
     named = [name for name in fields if any(name in fields_in(term) for term in terms)]
-    listed = sa.values(
-        sa.column("_position", sa.Integer), *(sa.column(name, types[name]) for name in named), name="listed"
-    ).data([(position, *(getattr(item, name) for name in named)) for position, item in enumerate(items)])
+    dialect = reader.database.engine.dialect
+    listed = sa.select(
+        _unnested(range(len(items))).label("_position"),
+        *(
+            _unnested(encoded(types[name](), [getattr(item, name) for item in items], dialect)).label(name)
+            for name in named
+        ),
+    ).subquery()
     columns = {name: sa.cast(listed.c.get(name, sa.null()), kind) for name, kind in types.items()}
     compiler = Compiler(reader.database, columns)
     where = [compiler.condition(term) for term in terms]
-    query = sa.select(listed.c._position).where(*where).order_by(listed.c._position)
-    return [items[position] for (position,) in reader.execute(query)] if items else []
+    found = reader.execute(sa.select(listed.c._position).where(*where)) if items else ()
+    return [items[position] for position in sorted(int(position) for (position,) in found)]
+
+
+def _unnested(values: Iterable[object]) -> sa.ColumnElement[Any]:
+    texts = [None if value is None else str(value) for value in values]
+    return sa.func.unnest(sa.cast(sa.literal(texts, sa.ARRAY(sa.String)), sa.ARRAY(sa.String)))
 
 
 def _conditions(

@@ -1,6 +1,6 @@
 """The base of every table, and the column types that behave alike on both databases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from hashlib import blake2b
@@ -56,6 +56,14 @@ class Instant(sa.TypeDecorator[datetime]):
 @lru_cache(maxsize=64)  # Every row of a commit has the same time.
 def _naive_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(tzinfo=None)
+
+
+def encoded(kind: sa.types.TypeEngine[Any], values: Sequence[Any], dialect: sa.Dialect) -> Sequence[Any]:
+    """Values as the database takes them for a column of this type."""
+    if not isinstance(kind, sa.TypeDecorator):
+        return values
+    encode = kind.process_bind_param
+    return [None if value is None else encode(value, dialect) for value in values]
 
 
 def column(kind: type[sa.types.TypeEngine[Any]], **options: Any) -> Any:

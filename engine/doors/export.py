@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from starlette.requests import Request
@@ -26,7 +27,6 @@ from wakeful.store.errors import BadQuery
 _PAGE = 10_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
-_headline = lru_cache(maxsize=4096)(headline)
 
 
 class _Export(Declared):
@@ -59,22 +59,27 @@ def _chunks(engine: Engine, asked: _Export) -> Iterator[str]:
     # Quoting all text keeps a cell whole where the spreadsheet splits on semicolons too.
     rows = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     rows.writerow(["id", "time", "what", *fields[2:]])
+
+    def local(time: datetime) -> str:
+        return time.astimezone(zone).isoformat(timespec="milliseconds")
+
     cursor = None
     while True:
         with engine.store.reading() as reader:
             lines, cursor = paging.page_of_log(reader, fields, paging.Asked(asked.q, _PAGE, cursor))
-        rows.writerows(
-            [
-                id_,
-                time.astimezone(zone).isoformat(timespec="milliseconds"),
-                _headline(topic),
-                topic,
-                *map(as_cell, rest),
-            ]
-            for id_, time, topic, *rest in lines
-        )
+        if lines:
+            ids, times, topics, *rest = zip(*lines, strict=True)
+            cells = (_each_once(as_cell, column) for column in rest)
+            rows.writerows(
+                zip(ids, _each_once(local, times), _each_once(headline, topics), topics, *cells, strict=True)
+            )
         yield text.getvalue()
         if cursor is None:
             return
         text.seek(0)
         text.truncate()
+
+
+def _each_once(convert: Callable[[Any], object], column: Sequence[Any]) -> Iterator[object]:
+    """A column converted. Most of its values repeat, since a task tells many lines."""
+    return map({value: convert(value) for value in set(column)}.__getitem__, column)

@@ -1,4 +1,4 @@
-"""How long reading takes, on a small store and on one with a long history."""
+"""How long ops take, on a small store and on one with a long history."""
 
 import subprocess
 import sys
@@ -10,10 +10,10 @@ import cyclopts
 
 from benchmarks import history
 from benchmarks.harness import default_server, print_table
-from wakeful.engine.ops import registry
+from support.agents import agent, publish
 
 CALLS = [
-    *((name, {}) for name in registry.ops() if name.endswith("/list")),
+    *((f"{noun}/list", {}) for noun in ("activity", "agent", "audit", "effect", "event", "signoff", "task", "topic")),
     ("task/list", {"limit": 1000}),
     ("task/list", {"q": "agent = 'agent-7' and title like 'Order 1%'"}),
     ("task/list", {"q": "status = 'failed'"}),
@@ -23,11 +23,13 @@ CALLS = [
     ("agent/get", {"name": "agent-7"}),
     ("task/get", {"id": "500"}),
     ("agent/grid", {}),
+    ("agent/put", agent(publish(), {"topic": "app.>"}, name="saved", wired=False)),
+    ("event/publish", {"topic": "app.unheard"}),
 ]
 
 
 def ops(*, tasks: int = 1_000_000, repeats: int = 5):
-    """Time each read over HTTP, on 1,000 tasks and then on `tasks`."""
+    """Time each op over HTTP, on 1,000 tasks and then on `tasks`."""
     with default_server() as server:
         history.seed(server.start())
         small = _measure(server, repeats)
@@ -47,7 +49,7 @@ def _measure(server, repeats):
 
     figures = {}
     for name, arguments in CALLS:
-        label = " ".join([name, *(f"{key}: {value}" for key, value in arguments.items())])
+        label = " ".join([name, *(f"{key}: {arguments[key]}" for key in ("q", "limit") if key in arguments)])
         figures[f"`{label}`"] = timed(partial(server.op, name, **arguments))
     event = server.op("task/get", id="500")["event"]
     for name in ("event/get", "event/explain"):
@@ -60,7 +62,9 @@ def _measure(server, repeats):
 
 def _export(server):
     began = timeit.default_timer()
-    with server.http.stream("GET", "/export/activity.csv", headers={"Authorization": f"Bearer {server.token}"}) as csv:
+    with server.http.stream(
+        "GET", "/export/activity.csv?q=id<=1000000", headers={"Authorization": f"Bearer {server.token}"}
+    ) as csv:
         lines = sum(chunk.count(b"\n") for chunk in csv.raise_for_status().iter_bytes())
     return f"{lines - 1:,} rows in {timeit.default_timer() - began:.1f} s"
 
