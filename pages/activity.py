@@ -43,9 +43,9 @@ _NO_STEPS = f"not ({_any_of('run.%', 'step.%', 'task.started', 'agent.%')})"
 def render() -> None:
     actions = layout.heading("Activity", f"Newest first. Times are in {session.zone().key}.")
     q = _filters()
-    cursors: list[str | None] = session.visit().setdefault(f"cursors of {q}", [None])
+    pager = layout.Pager(q)
     try:
-        page = session.call("activity/list", q=q, limit=_A_PAGE, cursor=cursors[-1])
+        page = session.call("activity/list", q=q, limit=_A_PAGE, cursor=pager.cursor)
     except Invalid as invalid:
         literal.alert(invalid.message)
         return
@@ -57,11 +57,7 @@ def render() -> None:
         _lines(page["items"])
     else:
         layout.empty("Nothing matches", "Clear a filter to see more.")
-    with st.container(horizontal=True):
-        if len(cursors) > 1:
-            st.button("Newer", on_click=cursors.remove, args=(cursors[-1],))
-        if page["next"]:
-            st.button("Older", on_click=cursors.append, args=(page["next"],))
+    pager.buttons(page["next"])
 
 
 def _filters() -> str:
@@ -107,7 +103,7 @@ def _about(line: Item) -> str:
         return f"{title} in {rest.partition('.')[0]}"
     if first == "audit":
         return " / ".join(filter(None, [title, line["subscriber"]]))
-    if not title and line["subscriber"]:
+    if line["subscriber"] and title in ("", line["subscriber"]):
         return f"{line['agent']} / {line['subscriber']}"
     return title or line["topic"]
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from wakeful.pages.widgets import acting, grid, layout, literal, live, pausing, session, tasks
+from wakeful.pages.widgets import acting, grid, layout, literal, live, owners, pausing, session, tasks
 from wakeful.pages.widgets.session import Item
 
 _RECENT = 15
@@ -58,8 +58,7 @@ def _export(name: str) -> None:
 def _notices(agent: Item, rows: list[Item]) -> None:
     acting.outcome()
     if package := agent["package"]:
-        advice = "You can pause it here. To change it, change its file there."
-        literal.alert(f'It belongs to the package "{package}". {advice}', "info")
+        owners.notice(package, "pause it")
     for row in rows:
         if row["health"] == "looping":
             advice = "To end it, give one of these subscribers a condition, or pause it."

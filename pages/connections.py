@@ -2,19 +2,7 @@
 
 import streamlit as st
 
-from wakeful.engine.refusals import Refusal
-from wakeful.pages.widgets import (
-    folders,
-    ingresses,
-    keys,
-    layout,
-    literal,
-    mailboxes,
-    packages,
-    polls,
-    secrets,
-    session,
-)
+from wakeful.pages.widgets import folders, ingresses, keys, layout, mailboxes, packages, polls, secrets, session
 
 _SECTIONS = {
     "Ingresses": ingresses.draw,
@@ -28,13 +16,10 @@ _SECTIONS = {
 
 
 def render() -> None:
-    with layout.heading("Connections", "Webhooks that come in, secrets that go out, and keys to the API."):
+    with layout.heading(
+        "Connections", "Where events come from, the secrets that go out, packages, and keys to the API."
+    ):
         if layout.confirmed("Sign out", "viewer", "This signs you out of every browser. Agents keep running."):
             session.call("login/revoke")
             st.rerun()
-    for tab, draw in zip(st.tabs(list(_SECTIONS)), _SECTIONS.values(), strict=True):
-        with tab:
-            try:
-                draw()
-            except Refusal as refusal:
-                literal.alert(refusal.message)
+    layout.tabs(_SECTIONS, in_url=True)

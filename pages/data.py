@@ -1,11 +1,12 @@
 """Data: collections, their records, and bringing in a file."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from wakeful.engine.refusals import Conflict, Refusal
-from wakeful.pages.widgets import importing, layout, literal, records, session
+from wakeful.pages.widgets import importing, layout, literal, making, owners, records, session
 from wakeful.pages.widgets.form import Form, as_json, from_json
 from wakeful.pages.widgets.session import Item
 
@@ -14,7 +15,7 @@ _SCHEMA_EXAMPLE = '{"properties": {"amount": {"type": "number"}}, "required": ["
 
 def render() -> None:
     actions = layout.heading("Data", "Your records. Adding, changing or deleting one can wake an agent.")
-    collections = {each["name"]: each for each in session.items("collection/list", limit=1000)}
+    collections = {each["name"]: each for each in session.every("collection/list")}
     with actions, st.popover("New collection", icon=":material/add:", type="primary", key=f"new-{len(collections)}"):
         _create(collections)
     if not collections:
@@ -23,15 +24,10 @@ def render() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Collection", sorted(collections), key="collection", bind="query-params", width=280)
         collection = collections[name]
-        count = f"{collection['records']:,} record{'' if collection['records'] == 1 else 's'}"
+        count = literal.counted(collection["records"], "record")
         literal.text(count, quiet=collection["description"] or f"Its topics start with record.{name}")
     sections = {"Records": records.draw, "Import": importing.draw, "Settings": _settings}
-    for tab, draw in zip(st.tabs(list(sections)), sections.values(), strict=True):
-        with tab:
-            try:
-                draw(collection)
-            except Refusal as refusal:
-                literal.alert(refusal.message)
+    layout.tabs({title: partial(draw, collection) for title, draw in sections.items()})
 
 
 def _create(taken: dict[str, Item]) -> None:
@@ -51,8 +47,17 @@ def _create(taken: dict[str, Item]) -> None:
 
 def _settings(collection: Item) -> None:
     name = collection["name"]
-    saved: dict[str, Any] = {"description": collection["description"], "schema": collection["json_schema"]}
-    form = Form(f"collection/{name}/{collection['created_at']}/{as_json(saved)}", saved)
+    if package := owners.of("collection").get(name):
+        owners.notice(package, "edit and import its records")
+        if collection["json_schema"] is not None:
+            literal.document(collection["json_schema"])
+        return
+    saved: dict[str, Any] = {
+        "name": name,
+        "description": collection["description"],
+        "schema": collection["json_schema"],
+    }
+    form = Form(f"collection/{collection['created_at']}/{as_json(saved)}", saved)
     form.text("description", "Description")
     about = "Optional. Every record must meet it, those already here included."
     form.text("schema", "JSON Schema", lines=True, read=from_json, placeholder=_SCHEMA_EXAMPLE, help=about)
@@ -63,13 +68,6 @@ def _settings(collection: Item) -> None:
             session.go("data")
     if session.visit().pop("settings saved", False):
         literal.alert("Saved.", "success")
-    if form.problems.unreadable:
-        form.problems.show(form.problems.unreadable)
-    elif saving:
-        try:
-            session.call("collection/put", name=name, **form.document)
-        except Refusal as refusal:
-            form.problems.show_refusal(refusal)
-            return
+    if saving and making.send(form, "collection/put") is not None:
         session.visit()["settings saved"] = True
         st.rerun()

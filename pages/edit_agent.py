@@ -16,25 +16,33 @@ from wakeful.pages.widgets.session import Item
 
 @dataclass
 class _Draft:
-    """An edit under way. It lasts while the viewer visits other pages."""
+    """An edit under way. Once touched, it lasts while the viewer visits other pages."""
 
     saved: Item
     version: int | None
     key: str = field(default_factory=lambda: uuid4().hex)
     tried: bool = False
+    untouched: Item | None = None
+    """The document as it was first drawn."""
+    touched: bool = False
 
 
 def render() -> None:
     name = st.query_params.get("name", "")
     drafts: dict[str, _Draft] = st.session_state.setdefault("drafts", {})
-    if name not in drafts:
+    arrived = session.visit().get("form of") != name
+    session.visit()["form of"] = name
+    came_from = st.query_params.get("on", ""), st.query_params.get("source", "")
+    if name not in drafts or (arrived and not drafts[name].touched):
         agent = session.call("agent/get", name=name) if name else None
         if agent and agent["package"]:
             session.go("agent", name=name)
         drafts[name] = _Draft(agent["declaration"], agent["version"]) if agent else _Draft({}, None)
     draft = drafts[name]
     layout.heading("Edit agent" if name else "New agent", "Say when it wakes, what it does, and when to ask you.")
-    form = _fields(draft)
+    form = _fields(draft, Offers(*came_from))
+    draft.untouched = draft.untouched or form.document
+    draft.touched |= form.document != draft.untouched
 
     current = _stored(form.document.get("name"))
     overtaken = bool(name and current and current["version"] != draft.version)
@@ -73,9 +81,8 @@ def _checked(form: Form, draft: _Draft, *, saving: bool) -> bool:
     """Check the agent, or save it, and show what is wrong."""
     problems = form.problems.unreadable
     try:
-        for warning in session.call("agent/put" if saving and not problems else "agent/check", **form.document)[
-            "warnings"
-        ]:
+        checked = session.call("agent/put" if saving and not problems else "agent/check", **form.document)
+        for warning in checked["warnings"]:
             literal.alert(warning, "warning")
     except Refusal as refusal:
         problems += refusal.problems or [Problem("", refusal.message)]
@@ -92,8 +99,8 @@ def _checked(form: Form, draft: _Draft, *, saving: bool) -> bool:
     return not problems
 
 
-def _fields(draft: _Draft) -> Form:
-    form, offers = Form(draft.key, draft.saved), Offers()
+def _fields(draft: _Draft, offers: Offers) -> Form:
+    form = Form(draft.key, draft.saved)
     left, right = st.columns([1, 2])
     with left:
         form.text("name", "Name", placeholder="issue-greeter", disabled=bool(draft.saved))

@@ -4,7 +4,7 @@ from math import ceil
 
 import streamlit as st
 
-from wakeful.pages.widgets import acting, grid, layout, live, pausing, session
+from wakeful.pages.widgets import acting, grid, layout, live, packages, pausing, session
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 20
@@ -15,6 +15,8 @@ def render() -> None:
         if st.button("New agent", type="primary", icon=":material/add:"):
             session.go("edit")
         switch = st.container(width="content")
+    with st.container():
+        packages.warn_of_broken()
     search = st.session_state.get("find", st.query_params.get("find", ""))
     number = st.session_state.get("grid-page", 1)
     total, pages, shown, owed = live.watch(lambda: _page(search, number))
@@ -48,7 +50,7 @@ def _page(search: str, number: int) -> tuple[int, int, list[Item], list[Item]]:
 def _first_steps() -> None:
     st.header("No agents yet", anchor=False)
     steps = [
-        ("1. Connect", "Make an ingress for webhooks, and store any API key. A clock needs neither.", "connections"),
+        ("1. Connect", "Add a webhook, folder, poll or mailbox, and any API key. A clock needs none.", "connections"),
         ("2. Make an agent", "Say what wakes it and what request it sends.", "edit"),
         ("3. Sign off", "Its requests wait for you. Read each one, change it if you like, and approve.", "signoffs"),
     ]

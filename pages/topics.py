@@ -4,7 +4,7 @@ from math import ceil
 
 import streamlit as st
 
-from wakeful.pages.widgets import acting, layout, literal, making, session
+from wakeful.pages.widgets import acting, layout, literal, making, owners, session
 from wakeful.pages.widgets.form import from_json
 from wakeful.pages.widgets.offers import own_first
 from wakeful.pages.widgets.session import Item
@@ -49,7 +49,7 @@ def _declare(declared: list[str]) -> None:
     form.text(
         "schema", "JSON Schema (optional)", lines=True, read=from_json, placeholder='{"required": ["id"]}', help=about
     )
-    making.submit(form, _PUT, "Replace topic" if form.document.get("name") in declared else "Declare topic", "name")
+    making.submit(form, _PUT, "Replace topic" if form.document.get("name") in declared else "Declare topic")
     if (made := making.just_made(_PUT)) and made["name"] in declared:
         literal.alert(f"{made['name']} is declared.", "success")
 
@@ -89,7 +89,9 @@ def _details(topic: Item) -> None:
         literal.text("Last example", strong=True)
         _document(topic["example"], "No event has come yet.")
     consequence = "Its description and schema go. Its events and subscribers stay."
-    if topic["origin"] == "declared" and layout.confirmed("Undeclare", topic["name"], consequence):
+    if package := owners.of("topic").get(topic["name"]):
+        owners.notice(package)
+    elif topic["origin"] == "declared" and layout.confirmed("Undeclare", topic["name"], consequence):
         with acting.attempt():
             session.call("topic/delete", name=topic["name"])
 

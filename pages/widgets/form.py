@@ -58,9 +58,6 @@ class Problems:
             with self._places[path]:
                 literal.problem("\n".join(dict.fromkeys(said)))
 
-    def show_refusal(self, refusal: Refusal) -> None:
-        self.show(refusal.problems or [Problem("", refusal.message)])
-
 
 class Form:
     """The fields of one object. Read `document` once they are drawn."""

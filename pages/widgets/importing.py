@@ -64,7 +64,9 @@ def draw(collection: Item) -> None:
         del state["previewed"]  # The cause may be mended elsewhere, as in the schema.
         return
     _summary(preview)
-    if st.button(f"Import {preview['imported']:,} rows", type="primary", disabled=not preview["imported"]):
+    if st.button(
+        f"Import {literal.counted(preview['imported'], 'row')}", type="primary", disabled=not preview["imported"]
+    ):
         state["import"] = start("record/import", wake=wake)
         st.rerun()
     _first_rows(preview)
@@ -114,7 +116,10 @@ def _finish(collection: str, state: dict[str, Any]) -> None:
     except Refusal as refusal:
         state["outcome"] = (f"Nothing was imported. {refusal.message}", "error")
     else:
-        state.update(outcome=(f"Imported {done['imported']:,} rows: {_counts(done)}.", "success"), key=uuid4().hex)
+        state.update(
+            outcome=(f"Imported {literal.counted(done['imported'], 'row')}: {_counts(done)}.", "success"),
+            key=uuid4().hex,
+        )
     del state["import"]
     st.rerun()
 

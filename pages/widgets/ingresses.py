@@ -1,19 +1,26 @@
 """Ingresses: making one, what to give its sender, what has reached it, its secret, and a test."""
 
+from functools import partial
 from secrets import token_urlsafe
 from urllib.parse import urlsplit
 
 import streamlit as st
 
 from wakeful.engine.outside.hosts import is_private
-from wakeful.engine.refusals import Refusal
 from wakeful.engine.sources.schemes import SCHEMES
-from wakeful.pages.widgets import layout, literal, live, making, session
+from wakeful.pages.widgets import layout, literal, live, making, owners, session
 from wakeful.pages.widgets.form import Form, as_json, select
+from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.senders import sender_of
 from wakeful.pages.widgets.session import Item
 
-_CREATE, _ROTATE, _TEST = "ingress/create", "ingress/rotate", "ingress/test"
+_SECTION = Section(
+    "ingress",
+    ("No ingresses yet", "An ingress is an address for webhooks. Each delivery can wake an agent."),
+    "Its URL stops answering. Its events stay.",
+    make="create",
+)
+_ROTATE, _TEST = "ingress/rotate", "ingress/test"
 _RECENT = 8
 _OVERLAPS = {"1h": "An hour", "1d": "A day", "7d": "A week", "": "No longer"}
 _CADDYFILE = """\
@@ -32,32 +39,20 @@ http://:8502 {
 
 
 def draw() -> None:
-    listed, new = st.columns([3, 2], gap="large")
-    ingresses = session.items("ingress/list", limit=1000)
-    live.watch(lambda: [each["state"] for each in session.items("ingress/list", limit=1000)])
-    with new:
-        with st.container(border=True):
-            _create()
-        if ingresses and is_private((address := urlsplit(ingresses[0]["url"])).hostname or ""):
+    live.watch(lambda: [each["state"] for each in _SECTION.items()])
+    ingresses, packages = _SECTION.items(), owners.of("ingress")
+    with _SECTION.draw(ingresses, lambda each: _card(each, packages.get(each["name"])), _fields):
+        if is_private((address := urlsplit(session.address())).hostname or ""):
             _unreachable(address.netloc)
-    with listed:
-        for ingress in ingresses:
-            with st.container(border=True, key=f"ingress-{ingress['name']}"):
-                _ingress(ingress)
-        if not ingresses:
-            layout.empty("No ingresses yet", "An ingress is an address for webhooks. Each delivery can wake an agent.")
 
 
-def _create() -> None:
-    st.subheader("New ingress", anchor=False)
-    form = making.form_for(_CREATE)
+def _fields(form: Form) -> None:
     form.text("name", "Ingress name", placeholder="github")
     scheme = select(
         "Sender", SCHEMES, "github", format_func=lambda each: sender_of(each).title, **form.widget("scheme")
     )
     form.document["scheme"] = scheme
     _secret_field(form, scheme, "Signing secret", "Leave it empty if the sender gives it only after the URL.")
-    making.submit(form, _CREATE, "Create ingress", "secret")
 
 
 def _secret_field(form: Form, scheme: str, label: str, if_the_senders: str | None = None) -> None:
@@ -83,31 +78,24 @@ def _unreachable(address: str) -> None:
         st.markdown("Give the sender the tunnel's address, followed by the part of the URL from `/hooks/` on.")
 
 
-def _ingress(ingress: Item) -> None:
+def _card(ingress: Item, package: str | None) -> None:
     name, sender = ingress["name"], sender_of(ingress["scheme"])
-    with st.container(horizontal=True, vertical_alignment="center"):
-        literal.text(name, strong=True, quiet=f"{sender.title}. Its topics start with hook.{name}")
-        layout.status(ingress["state"])
-        if layout.confirmed("Delete", f"ingress {name}", "Its URL stops answering. Its events stay."):
-            session.visit().pop(f"{_ROTATE} {name}", None)
-            making.delete("ingress/delete", name, _CREATE)
+    _SECTION.header(name, f"{sender.title}. Its topics start with hook.{name}", ingress["state"], deletable=not package)
+    if package:
+        owners.notice(package, "set its secret and test it")
     literal.text(ingress["why"], quiet=_history(ingress))
-    made = making.just_made(_CREATE)
-    if rotated := session.visit().get(f"{_ROTATE} {name}"):
+    if rotated := making.just_made(_rotation_of(ingress)):
         _setup(rotated, "Saved.")
-    elif made and made["name"] == name:
+    elif made := making.just_made(_SECTION.op, name):
         _setup(made, "Created.")
-        session.link("edit", "Next: make an agent that it wakes", ":material/arrow_forward:")
     else:
         literal.code(ingress["url"])
     if not ingress["has_secret"]:
         _rotate(ingress)
+    _SECTION.next_step(name, "webhook")
     more = {"Send a test": _test, "Rotate the secret": _rotate} if ingress["has_secret"] else {}
     for title, draw_part in {"Recent deliveries": _deliveries, **more}.items():
-        part = st.expander(title, key=f"{title}-{name}", on_change="rerun")
-        if part.open:
-            with part:
-                draw_part(ingress)
+        layout.panel(title, f"{title}-{name}", partial(draw_part, ingress))
 
 
 def _history(ingress: Item) -> str:
@@ -144,37 +132,32 @@ def _deliveries(ingress: Item) -> None:
         literal.quiet("Nothing has arrived yet.")
 
 
+def _rotation_of(ingress: Item) -> str:
+    """The form's slot. An ingress that is made again under its old name must not show the old one's secret."""
+    return f"{_ROTATE} {ingress['name']} {ingress['created_at']}"
+
+
 def _rotate(ingress: Item) -> None:
-    name, first = ingress["name"], not ingress["has_secret"]
-    form = making.form_for(key := f"{_ROTATE} {name}")
-    _secret_field(form, ingress["scheme"], "The sender's secret" if first else "New secret")
+    slot, first = _rotation_of(ingress), not ingress["has_secret"]
+    form = making.form_for(slot)
+    form.document["name"] = ingress["name"]
+    whose = "The sender's secret" if sender_of(ingress["scheme"]).makes_the_secret else "Secret to give the sender"
+    _secret_field(form, ingress["scheme"], whose if first else "New secret")
     if not first:
         label = "The old one goes on passing for"
         overlap = select(label, _OVERLAPS, "1d", format_func=_OVERLAPS.get, **form.widget("overlap"))
         form.document["overlap"] = overlap or None
-    if rotated := _submit(form, _ROTATE, name, "Start accepting" if first else "Rotate"):
-        session.visit()[key] = rotated | {"secret": form.document.get("secret")}
-        del st.session_state[f"form for {key}"]
-        st.rerun()
+    making.submit(form, _ROTATE, "Start accepting" if first else "Rotate", "secret", slot=slot)
 
 
 def _test(ingress: Item) -> None:
     name, scheme = ingress["name"], SCHEMES[ingress["scheme"]]
-    sample = {"body": as_json(scheme.sample.data), "kind": scheme.sample.kind or None}
+    sample = {"name": name, "body": as_json(scheme.sample.data), "kind": scheme.sample.kind or None}
     form = Form(f"{_TEST} {name} {ingress['scheme']}", sample)
     literal.quiet("Send this sample, or paste a body of your own. It wakes agents as a real delivery would.")
     if scheme.kind_header:
         form.text("kind", "Kind")
     form.text("body", "Body", lines=True)
-    if sent := _submit(form, _TEST, name, "Send test"):
+    if st.button("Send test", f"{form.key}#send", type="primary") and (sent := making.send(form, _TEST)):
         topics = ", ".join(each["topic"] for each in sent["items"])
         literal.alert(f"Stored as {topics}." if topics else "Verified. This body makes no event.", "success")
-
-
-def _submit(form: Form, op: str, name: str, label: str) -> Item | None:
-    if st.button(label, f"{op} {name}#submit", type="primary"):
-        try:
-            return session.call(op, name=name, **form.document)
-        except Refusal as refusal:
-            form.problems.show_refusal(refusal)
-    return None

@@ -1,18 +1,19 @@
-"""What pages are built from: a heading, a table, a status, an empty state, and a question before deleting."""
+"""What pages are built from: headings, tabs, tables, statuses, empty states, and a question before deleting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from wakeful.engine.refusals import Refusal
 from wakeful.pages.widgets import literal, session
 
 _Colour = Literal["red", "orange", "green", "blue", "gray"]
 _COLOURS: dict[_Colour, tuple[str, ...]] = {
-    "red": ("late", "failing", "failed", "refused", "looping"),
-    "orange": ("waiting", "blocked"),
-    "green": ("healthy", "done", "approved", "accepted"),
+    "red": ("late", "failing", "failed", "refused", "looping", "broken", "missing"),
+    "orange": ("waiting", "blocked", "stale"),
+    "green": ("healthy", "done", "approved", "accepted", "applied", "watching"),
     "blue": ("new", "ready", "running"),
 }
 
@@ -44,6 +45,40 @@ class Table:
     def below(self) -> DeltaGenerator:
         """A place as wide as the table, under the last row."""
         return self._body.container(border=True)
+
+
+class Pager:
+    """The viewer's place in a list that comes a page at a time, newest first."""
+
+    def __init__(self, key: str) -> None:
+        self._cursors: list[str | None] = session.visit().setdefault(f"cursors of {key}", [None])
+        self.cursor = self._cursors[-1]
+
+    def buttons(self, following: str | None) -> None:
+        if self.cursor or following:
+            with st.container(horizontal=True):
+                st.button("Newer", on_click=self._cursors.remove, args=(self.cursor,), disabled=not self.cursor)
+                st.button("Older", on_click=self._cursors.append, args=(following,), disabled=not following)
+
+
+def tabs(sections: Mapping[str, Callable[[], None]], *, in_url: bool = False) -> None:
+    """A refusal in one tab spoils no other. With `in_url`, the open tab outlasts a reload, and it alone is drawn."""
+    made = st.tabs(list(sections), key="tab", bind="query-params") if in_url else st.tabs(list(sections))
+    for tab, draw in zip(made, sections.values(), strict=True):
+        if tab.open or not in_url:
+            with tab:
+                try:
+                    draw()
+                except Refusal as refusal:
+                    literal.alert(refusal.message)
+
+
+def panel(title: str, key: str, draw: Callable[[], None]) -> None:
+    """An expander that costs nothing until it is opened."""
+    expander = st.expander(title, key=key, on_change="rerun")
+    if expander.open:
+        with expander:
+            draw()
 
 
 def status(word: str) -> None:

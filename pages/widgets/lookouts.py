@@ -1,30 +1,21 @@
-"""What the sections for polls and for mailboxes share: the list, each one's state, and the form's frame."""
+"""What the sections for polls and for mailboxes share: each one's card, and the fields that both have."""
 
 from collections.abc import Callable
-from uuid import uuid4
 
 import streamlit as st
 
-from wakeful.engine.declarations.values import zones
 from wakeful.engine.refusals import Refusal
-from wakeful.pages.widgets import layout, literal, live, making, session
+from wakeful.pages.widgets import clocks, literal, live, session
 from wakeful.pages.widgets.form import Form
+from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.session import Item
 
 _CLOCKS = {"every": ("Every", "15m"), "daily": ("Daily", "08:00"), "cron": ("Cron", "0 9 * * 1-5")}
 
 
 def section(noun: str, fields: Callable[[Form], None], about: Callable[[Item], str], empty: tuple[str, str]) -> None:
-    listed, new = st.columns([3, 2], gap="large")
-    lookouts = live.watch(lambda: session.items(f"{noun}/list", limit=1000))
-    with new, st.container(border=True, key=f"form-{noun}"):
-        _form(noun, fields, [each["name"] for each in lookouts])
-    with listed:
-        for lookout in lookouts:
-            with st.container(border=True, key=f"{noun}-{lookout['name']}"):
-                _card(noun, lookout, about(lookout))
-        if not lookouts:
-            layout.empty(*empty)
+    frame = Section(noun, empty, "It stops looking and forgets what it saw. Its events stay.")
+    frame.draw(live.watch(frame.items), lambda each: _card(frame, each, about(each)), lambda form: _form(form, fields))
 
 
 def schedule(form: Form, usual: str) -> None:
@@ -45,43 +36,27 @@ def schedule(form: Form, usual: str) -> None:
             clock.document.setdefault(kind, usual)
         elif kind:
             clock.text(kind, "Time of day" if kind == "daily" else "Cron line", placeholder=_CLOCKS[kind][1])
-            clock.choice("tz", "Time zone", zones().values(), "UTC")
+            clocks.zone(clock)
         clock.problems.place(clock.path)
 
 
-def _form(noun: str, fields: Callable[[Form], None], taken: list[str]) -> None:
-    put = f"{noun}/put"
-    key = making.form_for(put).key
-    form = Form(key, st.session_state.get(f"{key}#saved", {}))
-    st.subheader(f"{'Edit' if form.saved else 'New'} {noun}", anchor=False)
-    form.text("name", f"{noun.capitalize()} name", disabled=bool(form.saved))
+def _form(form: Form, fields: Callable[[Form], None]) -> None:
     fields(form)
     form.flag("backfill", "Make events of what is there already", help="Otherwise the first look is only a baseline.")
-    making.submit(form, put, f"{'Replace' if form.document.get('name') in taken else 'Save'} {noun}")
-    if form.saved:
-        st.button("Cancel", f"{key}#cancel", on_click=_edit, args=(noun, {}), type="tertiary")
 
 
-def _edit(noun: str, declaration: Item) -> None:
-    st.session_state[f"form for {noun}/put"] = key = uuid4().hex
-    st.session_state[f"{key}#saved"] = declaration
-
-
-def _card(noun: str, lookout: Item, about: str) -> None:
+def _card(frame: Section, lookout: Item, about: str) -> None:
     name, state = lookout["name"], lookout["state"]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        literal.text(name, strong=True, quiet=f"{about}\n{lookout['schedule']}. Its topic is {lookout['topic']}")
-        layout.status(state)
+    frame.header(name, f"{about}\n{lookout['schedule']}. Its topic is {lookout['topic']}", state)
     if state in ("failing", "late", "waiting"):
         literal.alert(lookout["why"], "warning" if state == "waiting" else "error")
     literal.quiet(_history(lookout))
     with st.container(horizontal=True):
-        asked = st.button("Look now", f"look-{noun}-{name}")
-        st.button("Edit", f"edit-{noun}-{name}", on_click=_edit, args=(noun, lookout["declaration"]))
-        if layout.confirmed("Delete", f"{noun} {name}", "It stops looking and forgets what it saw. Its events stay."):
-            making.delete(f"{noun}/delete", name, f"{noun}/put")
+        asked = st.button("Look now", f"look-{frame.noun}-{name}")
+        frame.edit_button(lookout["declaration"])
+    frame.next_step(name, lookout["topic"].partition(".")[0])
     if asked:
-        _look(noun, name)
+        _look(frame.noun, name)
 
 
 def _history(lookout: Item) -> str:

@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from wakeful.engine.refusals import Refusal
-from wakeful.pages.widgets import literal, lookouts, session
+from wakeful.pages.widgets import literal, lookouts, making
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.session import Item
 
@@ -21,6 +20,7 @@ def _about(mailbox: Item) -> str:
 
 
 def _fields(form: Form) -> None:
+    form.text("name", "Mailbox name", placeholder="support", disabled=bool(form.saved))
     form.text("host", "IMAP server", placeholder="imap.example.com", help="Add `:PORT` if it is not the usual one.")
     form.choice("security", "Security", _SECURITY, "tls", format_func=_SECURITY.get)
     form.text("user", "Mail user", autocomplete="off")
@@ -35,10 +35,7 @@ def _fields(form: Form) -> None:
 
 
 def _test(form: Form) -> None:
-    try:
-        with st.spinner("Connecting"):
-            tested = session.call("mailbox/test", **form.document)
-    except Refusal as refusal:
-        form.problems.show_refusal(refusal)
-    else:
+    with st.spinner("Connecting"):
+        tested = making.send(form, "mailbox/test")
+    if tested:
         literal.alert(tested["why"], "success" if tested["ok"] else "error")

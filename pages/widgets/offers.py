@@ -1,5 +1,6 @@
 """What the agent form can offer: the sources, secrets and topics that exist. Each is asked for once in a run."""
 
+from collections.abc import Collection
 from functools import cache, cached_property
 
 from wakeful.engine.refusals import Forbidden, Invalid, NotFound
@@ -8,7 +9,9 @@ from wakeful.pages.widgets.session import Item
 
 
 class Offers:
-    def __init__(self) -> None:
+    def __init__(self, kind: str = "", source: str = "") -> None:
+        """The kind of trigger and the source that a new subscriber starts with, if the viewer came from one."""
+        self.kind, self._source = kind, source
         self.topic = cache(_topic)
 
     @cached_property
@@ -27,6 +30,9 @@ class Offers:
         """The names of the collections, folders, polls or mailboxes, by the token that starts their topics."""
         offered = (each["name"].split(".") for each in self.topics if each["origin"] == "source")
         return sorted({tokens[1] for tokens in offered if tokens[0] == first_token})
+
+    def first(self, sources: Collection[str]) -> str | None:
+        return self._source if self._source in sources else next(iter(sources), None)
 
     def fields(self, pattern: str | None) -> list[str]:
         found = self.topic(pattern)

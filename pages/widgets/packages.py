@@ -6,48 +6,54 @@ import streamlit as st
 
 from wakeful.engine.packages.faults import Fault
 from wakeful.engine.refusals import Invalid
-from wakeful.pages.widgets import layout, literal, live, making, session
+from wakeful.pages.widgets import layout, literal, live, session
+from wakeful.pages.widgets.form import Form
+from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.session import Item
 
-_ADD = "package/add"
+_SECTION = Section(
+    "package",
+    (
+        "No packages yet",
+        "A package is a folder of agents, ingresses, topics and collections, as YAML."
+        " Drop one into packages/ in the server's home, or add one from git.",
+    ),
+    "Its agents leave the grid. Their history stays.",
+    make="add",
+    delete="remove",
+)
 _MOST_FAULTS = 20
-_BADGES = {"applied": "healthy", "broken": "failing", "stale": "late"}
 
 
 def draw() -> None:
-    listed, new = st.columns([3, 2], gap="large")
-    with new, st.container(border=True):
-        _add()
-    with listed:
-        packages = live.watch(lambda: session.items("package/list", limit=1000))
-        for package in packages:
-            with st.container(border=True, key=f"package-{package['name']}"):
-                _package(package)
-        if not packages:
-            layout.empty(
-                "No packages yet",
-                "A package is a folder of agents, ingresses, topics and collections, as YAML."
-                " Drop one into packages/ in the server's home, or add one from git.",
-            )
+    _SECTION.draw(live.watch(_SECTION.items), _card, _fields)
 
 
-def _add() -> None:
-    st.subheader("Add from git", anchor=False)
-    form = making.form_for(_ADD)
+def warn_of_broken() -> None:
+    """For the home page, where a dropped package's agents are looked for."""
+    broken = live.watch(lambda: [each["name"] for each in session.offered("package/list") if each["faults"]])
+    if broken:
+        which = f'The package "{broken[0]}" is' if len(broken) == 1 else f"{len(broken)} packages are"
+        with layout.notice("packages", f"{which} broken, so what is running may be out of date."):
+            session.link("connections", "See why", tab="Packages")
+
+
+def _fields(form: Form) -> None:
     about = "Add only what you trust: a package sets its own agents' permissions, secrets and host rules."
-    form.text("url", "Repository", placeholder="https://example.com/team/agents.git", autocomplete="off", help=about)
+    form.text(
+        "url", "Git repository", placeholder="https://example.com/team/agents.git", autocomplete="off", help=about
+    )
     form.text("name", "Package name", placeholder="The repository's")
     form.text("ref", "Branch or tag", placeholder="The default branch")
-    making.submit(form, _ADD, "Add package")
 
 
-def _package(package: Item) -> None:
+def _card(package: Item) -> None:
     name, url = package["name"], package["url"]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        literal.text(name, strong=True, quiet=url or "A folder in the server's home")
-        layout.status(_BADGES.get(package["state"]) or package["state"])
+    about = url or f"The folder packages/{name} in the server's home"
+    _SECTION.header(name, about, package["state"], deletable=bool(url))
     _trouble(package)
-    literal.text(", ".join(each.replace("/", " ") for each in package["owns"]) or "Nothing of it is running.")
+    if package["owns"] or not package["faults"]:
+        literal.text(", ".join(each.replace("/", " ") for each in package["owns"]) or "Nothing of it is running.")
     if package["applied_at"]:
         literal.quiet(f"Last applied {session.local(package['applied_at'])}")
     if url:
@@ -57,13 +63,10 @@ def _package(package: Item) -> None:
 def _repository(package: Item) -> None:
     name, at = package["name"], f"{package['ref'] or 'the default branch'} at {package['revision'][:10]}"
     literal.quiet(f"Last fetched {session.local(package['fetched_at'])}: {at}")
-    with st.container(horizontal=True):
-        if st.button("Fetch now", key=f"fetch-{name}"):
-            with suppress(Invalid):  # The package's own error says why.
-                session.call("package/update", name=name)
-            st.rerun()
-        if layout.confirmed("Remove", f"package {name}", "Its agents leave the grid. Their history stays."):
-            making.delete("package/remove", name, _ADD)
+    if st.button("Fetch now", key=f"fetch-{name}"):
+        with suppress(Invalid):  # The package's own error says why.
+            session.call("package/update", name=name)
+        st.rerun()
 
 
 def _trouble(package: Item) -> None:

@@ -16,6 +16,7 @@ def draw() -> None:
 
 
 def _fields(form: Form) -> None:
+    form.text("name", "Poll name", placeholder="releases", disabled=bool(form.saved))
     form.text("url", "Address to read", placeholder="https://example.com/feed.xml")
     format_ = form.choice("format", "It gives", _FORMATS, "json", format_func=_FORMATS.get)
     for name in _NOT_FOR[format_]:
@@ -26,7 +27,7 @@ def _fields(form: Form) -> None:
         form.text("items", "Path to the list", placeholder="The whole reply", help="Such as `data.results`.")
         form.text("id", "Id of an item", placeholder="id", help="A path in the item, or a template over `item`.")
     lookouts.schedule(form, "15m")
-    secrets = [each["name"] for each in session.items("secret/list", limit=1000)]
+    secrets = [each["name"] for each in session.offered("secret/list")]
     form.choice("secret", "Secret to attach", secrets, placeholder="None")
     with st.expander("More options"):
         if format_ != "page":

@@ -20,11 +20,12 @@ _BODIES = {"JSON fields": "json", "Raw JSON": "json", "Form": "form", "Text": "t
 _READERS: dict[str, Callable[[str], Any]] = {"string": str, "integer": number_or_text}
 _LABELS = {"q": "Matching"}
 _FOUND = "If it finds nothing, the task ends here. Otherwise templates can quote {{ found.items | length }}."
-_TEMPLATES = "Any text can quote the event, as in {{ event.data.issue.title }}."
+_OF_ONE = "Any text can quote the event, as in {{ event.data.issue.title }}."
+_OF_A_BATCH = "Any text can quote the batch's events, as in {{ events | length }}."
 
 
-def edit(form: Form, secrets: Sequence[str]) -> None:
-    _call(form, "Then", [SEND, *ops_for_agents()], _TEMPLATES, secrets)
+def edit(form: Form, secrets: Sequence[str], *, batched: bool) -> None:
+    _call(form, "Then", [SEND, *ops_for_agents()], _OF_A_BATCH if batched else _OF_ONE, secrets)
 
 
 def edit_lookup(form: Form) -> None:

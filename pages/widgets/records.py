@@ -26,24 +26,21 @@ def draw(collection: Item) -> None:
         q = st.text_input("Condition", key="q", placeholder=example, bind="query-params")
         st.button("Refresh", icon=":material/refresh:")
         st.button("Add record", icon=":material/add:", on_click=_open, args=(state, {}))
-    cursors: list[str | None] = state.setdefault(f"cursors of {q}", [None])
-    page = session.call("record/list", collection=name, q=q, limit=_A_PAGE, cursor=cursors[-1])
+    pager = layout.Pager(f"{name} {q}")
+    page = session.call("record/list", collection=name, q=q, limit=_A_PAGE, cursor=pager.cursor)
     editing = state.get("record") is not None
     listed, beside = st.columns([3, 2], gap="medium") if editing else (st.container(), st.container())
     with listed:
         if page["items"]:
             _choose(page["items"], state)
-        elif q.strip() or cursors[-1]:
+            literal.quiet("Tick a row to edit or delete it.")
+        elif q.strip() or pager.cursor:
             layout.empty(
                 "Nothing matches", "Text goes in 'single quotes', and a field with spaces in \"double quotes\"."
             )
         else:
             layout.empty("No records yet", "Add one, or import a file.")
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Newer", on_click=cursors.remove, args=(cursors[-1],), disabled=len(cursors) == 1)
-            st.button("Older", on_click=cursors.append, args=(page["next"],), disabled=not page["next"])
-            if page["items"]:
-                literal.quiet("Tick a row to edit or delete it.")
+        pager.buttons(page["next"])
     if editing:
         with beside, st.container(border=True, key="record-editor"):
             _edit(name, state)

@@ -3,9 +3,16 @@
 import streamlit as st
 
 from wakeful.engine.ops.secret import DEFAULT_HEADER
-from wakeful.pages.widgets import layout, literal, making, session
+from wakeful.pages.widgets import session
+from wakeful.pages.widgets.form import Form
+from wakeful.pages.widgets.sections import Section
+from wakeful.pages.widgets.session import Item
 
-_PUT = "secret/put"
+_SECTION = Section(
+    "secret",
+    ("No secrets yet", "Store an API key here. It is attached as a request leaves, so no agent sees it."),
+    "A request that names it will fail.",
+)
 _PLACES = {
     "header": ("Header", DEFAULT_HEADER),
     "query": ("Query field", "api_key"),
@@ -14,27 +21,16 @@ _PLACES = {
 
 
 def draw() -> None:
-    listed, new = st.columns([3, 2], gap="large")
-    secrets = session.items("secret/list", limit=1000)
-    with new, st.container(border=True):
-        _put([each["name"] for each in secrets])
-    with listed:
-        for secret in secrets:
-            name, place = secret["name"], next(place for place in _PLACES if secret[place])
-            with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"secret-{name}"):
-                where = f"Only for {', '.join(secret['hosts'])}\n{_PLACES[place][0]}: {secret[place]}"
-                literal.text(name, strong=True, quiet=f"{where}\nSaved {session.local(secret['updated_at'])}")
-                if layout.confirmed("Delete", f"secret {name}", "A request that names it will fail."):
-                    making.delete("secret/delete", name, _PUT)
-        if not secrets:
-            layout.empty(
-                "No secrets yet", "Store an API key here. It is attached as a request leaves, so no agent sees it."
-            )
+    _SECTION.draw(_SECTION.items(), _card, _fields)
 
 
-def _put(taken: list[str]) -> None:
-    st.subheader("New secret", anchor=False)
-    form = making.form_for(_PUT)
+def _card(secret: Item) -> None:
+    place = next(place for place in _PLACES if secret[place])
+    where = f"Only for {', '.join(secret['hosts'])}\n{_PLACES[place][0]}: {secret[place]}"
+    _SECTION.header(secret["name"], f"{where}\nSaved {session.local(secret['updated_at'])}")
+
+
+def _fields(form: Form) -> None:
     form.text("name", "Secret name", placeholder="github-token")
     form.text("value", "Value", type="password", autocomplete="off")
     about = "It is never sent anywhere else. Separate several with commas."
@@ -48,4 +44,3 @@ def _put(taken: list[str]) -> None:
     form.text(place, label, placeholder=example, help=None if place == "query" else "`{}` stands for the value.")
     if place != "header":
         form.document.setdefault(place, "")  # Left out, the secret would go in a header instead.
-    making.submit(form, _PUT, "Replace secret" if form.document.get("name") in taken else "Save secret")

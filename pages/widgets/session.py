@@ -58,6 +58,12 @@ def offered(op: str) -> list[Item]:
         return []
 
 
+def address() -> str:
+    """Where the server says that it is reached."""
+    engine: Engine = st.session_state["engine"]
+    return engine.settings.url
+
+
 def quoted(text: str) -> str:
     """Text as a value in a `q`."""
     return "'" + text.replace("'", "''") + "'"

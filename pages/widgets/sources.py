@@ -51,7 +51,7 @@ def kind_of(pattern: str) -> str:
 
 def webhook(form: Form, offers: Offers) -> None:
     schemes = {each["name"]: each["scheme"] for each in offers.ingresses}
-    ingress, kind = _saved(form, "webhook") or (next(iter(schemes), None), _ANY)
+    ingress, kind = _saved(form, "webhook") or (offers.first(schemes), _ANY)
     with form.field("topic"):
         left, right = st.columns(2)
         with left:
@@ -69,7 +69,8 @@ def webhook(form: Form, offers: Offers) -> None:
                 **form.widget("#kind-of-delivery"),
             )
         if not ingress:
-            session.link("connections", "Make an ingress first. This form will wait.", ":material/arrow_forward:")
+            advice = "Make an ingress first. This form will wait."
+            session.link("connections", advice, ":material/arrow_forward:", tab="Ingresses")
             raise Invalid("Choose the ingress that receives the webhook.")
         form.put("topic", f"{start}{kind}", touched=True)
     conditions(form, offers)
@@ -145,7 +146,7 @@ def _saved(form: Form, kind: str) -> tuple[str, str] | None:
 
 def _pick_source(form: Form, offers: Offers, kind: str, shown: str | None = None) -> str:
     (label, changes), names = _SOURCES[kind], offers.sources(kind)
-    name, change = _saved(form, kind) or (next(iter(names), None), next(iter(changes)))
+    name, change = _saved(form, kind) or (offers.first(names), next(iter(changes)))
     with form.field("topic"):
         left, right = st.columns(2)
         with left:

@@ -18,7 +18,7 @@ def edit(form: Form, offers: Offers) -> None:
     about = "If the lookup finds nothing, the task is done and nothing else runs."
     form.part("if", "Look something up first", reactions.edit_lookup, start={"op": reactions.LOOKUP}, help=about)
     with form.within("do") as reaction, st.container():
-        reactions.edit(reaction, offers.secrets)
+        reactions.edit(reaction, offers.secrets, batched=form.document.get("batch") is not None)
     with st.expander("Title, repeats and retries", key=f"{form.key}#more"):
         _more(form)
     form.problems.place(form.path)
@@ -36,7 +36,7 @@ def _batch(form: Form) -> None:
         with zone:
             clocks.zone(form)
         clocks.preview({key: form.document[key] for key in ("cron", "tz") if key in form.document})
-    literal.quiet("The first limit reached closes the batch. Templates get events, as in {{ events | length }}.")
+    literal.quiet("The first limit reached closes the batch.")
 
 
 def _more(form: Form) -> None:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from wakeful.engine.refusals import Invalid, Refusal
 from wakeful.engine.routing.topics import overlap
-from wakeful.pages.widgets import literal, session
+from wakeful.pages.widgets import layout, literal, session
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.offers import Offers
 from wakeful.pages.widgets.session import Item
@@ -19,19 +19,19 @@ _OUTCOMES: dict[str, tuple[str, literal.Tone]] = {
 
 
 def draw(agent: Item, subscriber: Form, offers: Offers) -> None:
-    if not (pattern := subscriber.document["trigger"].get("topic")):
-        return
-    panel = st.expander("See its fields, and try it on a real event", key=f"{subscriber.key}#trial", on_change="rerun")
-    if not panel.open:
-        return
-    with panel:
-        _fields(subscriber.key, offers.fields(pattern))
-        try:
-            _try(agent, subscriber, _recent(pattern, offers))
-        except Invalid as invalid:
-            literal.text("Finish the fields above to try it.", quiet=_unfinished(invalid))
-        except Refusal as refusal:
-            literal.alert(refusal.message)
+    if pattern := subscriber.document["trigger"].get("topic"):
+        title = "See its fields, and try it on a real event"
+        layout.panel(title, f"{subscriber.key}#trial", lambda: _panel(agent, subscriber, pattern, offers))
+
+
+def _panel(agent: Item, subscriber: Form, pattern: str, offers: Offers) -> None:
+    _fields(subscriber.key, offers.fields(pattern))
+    try:
+        _try(agent, subscriber, _recent(pattern, offers))
+    except Invalid as invalid:
+        literal.text("Finish the fields above to try it.", quiet=_unfinished(invalid))
+    except Refusal as refusal:
+        literal.alert(refusal.message)
 
 
 def _unfinished(invalid: Invalid) -> str:

@@ -19,7 +19,8 @@ class _Kind(NamedTuple):
 
 def edit(form: Form, offers: Offers) -> bool:
     """True if it wakes on a topic's events."""
-    saved = _kind_of(form.saved) or ("webhook" if offers.ingresses else "daily")
+    usual = offers.kind if offers.kind in _KINDS else "webhook" if offers.ingresses else "daily"
+    saved = _kind_of(form.saved) or usual
     # Kept, so that an ingress made meanwhile does not change a half-filled form.
     saved = st.session_state.setdefault(f"{form.key}#kind", saved)
     offered = [

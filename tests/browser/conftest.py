@@ -1,34 +1,43 @@
 """One Chromium and one server for all the tests that can share them."""
 
-from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
 from support.journey import chromium
 from support.servers import Process
 
+_MADE_BY_TESTS = ("agent", "ingress", "folder", "poll", "mailbox", "collection", "secret")
 
-@pytest.fixture(scope="module")
+
+@pytest.fixture(scope="package")
 def browser():
     # Not for the session: Playwright keeps an event loop running, which other tests' own loops cannot share.
     with chromium() as browser:
         yield browser
 
 
+@pytest.fixture(scope="package")
+def window_in(browser):
+    """One window for each time zone, kept so that the console's scripts are fetched and compiled once."""
+    return cache(lambda zone: browser.new_context(viewport={"width": 1280, "height": 1000}, timezone_id=zone))
+
+
 @pytest.fixture
-def tab(browser):
-    """Opens a page in a browser of its own."""
-    with ExitStack() as stack:
+def tab(window_in):
+    pages = []
 
-        def open_tab(**options):
-            return stack.enter_context(
-                browser.new_context(viewport={"width": 1280, "height": 1000}, **options)
-            ).new_page()
+    def open_tab(timezone_id="UTC"):
+        pages.append(window_in(timezone_id).new_page())
+        return pages[-1]
 
-        yield open_tab
+    yield open_tab
+    for page in pages:
+        page.context.clear_cookies()
+        page.close()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def running(browser, tmp_path_factory):
     server = Process(tmp_path_factory.mktemp("console") / "home")
     try:
@@ -40,13 +49,14 @@ def running(browser, tmp_path_factory):
 @pytest.fixture
 def server(running):
     yield running
-    for agent in running.all("agent"):
-        running.op("agent/delete", name=agent["name"])
+    for noun in _MADE_BY_TESTS:
+        for each in running.all(noun):
+            running.op(f"{noun}/delete", name=each["name"])
     assert "Traceback" not in running.output
 
 
 @pytest.fixture
-def visit(tab, server):
+def visit(server, tab):
     """Opens a path as the owner."""
 
     def open_path(path, **options):

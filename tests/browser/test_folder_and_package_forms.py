@@ -2,29 +2,27 @@
 
 from playwright.sync_api import expect
 
-from support.journey import click, fill, settle
+from support.journey import click, field, fill, go
 from support.packages import GREETER, commit
-
-
-def section(visit, name):
-    page = visit("/connections")
-    page.get_by_role("tab", name=name).click()
-    settle(page)
-    return page
 
 
 def test_folder_is_made_by_form_and_shows_its_changes_and_its_loss(visit, server, tmp_path):
     (inbox := tmp_path / "inbox").mkdir()
-    page = section(visit, "Folders")
+    page = visit("/connections?tab=Folders")
     fill(page, "Folder name", "inbox")
     fill(page, "Path on the server", str(inbox / "nowhere"))
     fill(page, "Settling time", "100ms")
-    click(page, "Watch folder")
+    click(page, "Save folder")
     expect(page.get_by_text("There is no folder")).to_be_visible()
     fill(page, "Path on the server", str(inbox))
-    click(page, "Watch folder")
+    click(page, "Save folder")
     card = page.locator(".st-key-folder-inbox")
-    expect(card).to_contain_text("Healthy")
+    expect(card).to_contain_text("Watching")
+    click(card, "Edit")
+    expect(field(page, "Settling time")).to_have_value("100ms")
+    fill(page, "Settling time", "50ms")
+    click(page, "Save folder")
+    expect(card).to_contain_text("once still for 50ms")
 
     card.get_by_text("Recent changes").click()
     (inbox / "**a**.csv").write_text("x")
@@ -39,8 +37,8 @@ def test_folder_is_made_by_form_and_shows_its_changes_and_its_loss(visit, server
 
 def test_package_is_added_by_form_and_shows_its_fault(visit, server, tmp_path):
     commit(origin := tmp_path / "shop", {"agents/greeter.yaml": GREETER})
-    page = section(visit, "Packages")
-    fill(page, "Repository", str(origin))
+    page = visit("/connections?tab=Packages")
+    fill(page, "Git repository", str(origin))
     click(page, "Add package")
     card = page.locator(".st-key-package-shop")
     expect(card).to_contain_text("agent greeter")
@@ -49,6 +47,9 @@ def test_package_is_added_by_form_and_shows_its_fault(visit, server, tmp_path):
     click(card, "Fetch now")
     expect(card).to_contain_text('agents/greeter.yaml:6: subscribers[0].trigger.daily: "25:00" is not a time of day')
     expect(card).to_contain_text("Its last good version is running")
+    go(page, "Standing agents")
+    expect(page.get_by_text('The package "shop" is broken')).to_be_visible()
+    page.get_by_role("link", name="See why").click()
 
     click(card, "Remove")
     click(page, "Yes, remove")

@@ -1,4 +1,5 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -175,9 +176,10 @@ def test_outside_text_stays_text_and_no_page_asks_another_host_for_anything(serv
 
 
 def test_the_page_and_the_csv_name_the_same_instant_in_singapore(server, visit):
+    start = datetime.now(UTC).isoformat()
     server.op("agent/put", **agent(publish()))
     event = server.op("event/get", id=server.publish())
-    page = visit("/activity?kind=Events", timezone_id="Asia/Singapore")
+    page = visit("/activity?" + urlencode({"kind": "Events", "q": f"time >= '{start}'"}), timezone_id="Asia/Singapore")
 
     rows = download_csv(page)
 
@@ -207,8 +209,7 @@ def test_an_agent_is_paused_and_deleted_from_its_page(server, visit):
 
 
 def test_a_key_is_shown_once_and_signing_out_shuts_every_page(server, visit):
-    page = visit("/connections")
-    page.get_by_role("tab", name="API keys").click()
+    page = visit("/connections?tab=API+keys")
     fill(page, "Key name", "shop")
     choose(page, "Permissions", "activity/list")
     page.keyboard.press("Escape")
@@ -217,6 +218,8 @@ def test_a_key_is_shown_once_and_signing_out_shuts_every_page(server, visit):
     assert server.request("activity/list", token=token).status_code == 200
     go(page, "Activity")
     go(page, "Connections")
+    page.get_by_role("tab", name="API keys").click()
+    expect(page.locator(".st-key-key-shop")).to_be_visible()
     assert token not in page.content()
 
     other = visit("/")

@@ -3,27 +3,13 @@
 from playwright.sync_api import expect
 
 from support.dovecot import PASSWORD, dovecot
-from support.journey import click, field, fill, settle
+from support.journey import choose, click, field, fill
 from support.outside import Answer
-
-
-def section(visit, name):
-    page = visit("/connections")
-    page.get_by_role("tab", name=name).click()
-    settle(page)
-    return page
-
-
-def choose(page, label, option):
-    settle(page)
-    page.get_by_role("tabpanel").get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
-    settle(page)
 
 
 def test_a_poll_is_made_and_edited_by_form_and_shows_its_failure_as_text(visit, server, outside):
     outside.default = Answer(body=b"<p id=price>10</p>", headers={"Content-Type": "text/html"})
-    page = section(visit, "Polls")
+    page = visit("/connections?tab=Polls")
     form, card = page.locator(".st-key-form-poll"), page.locator(".st-key-poll-price")
     fill(form, "Poll name", "price")
     fill(form, "Address to read", outside.url)
@@ -38,7 +24,7 @@ def test_a_poll_is_made_and_edited_by_form_and_shows_its_failure_as_text(visit, 
     click(card, "Edit")
     expect(field(form, "Part to watch")).to_have_value("#price")
     fill(form, "Time between looks", "2h")
-    click(form, "Replace poll")
+    click(form, "Save poll")
     expect(card).to_contain_text("Every 2h")
     expect(card).to_contain_text("Healthy")
 
@@ -51,7 +37,7 @@ def test_a_poll_is_made_and_edited_by_form_and_shows_its_failure_as_text(visit, 
 
 def test_a_mailbox_is_tested_and_saved_by_form_and_counts_its_mail(visit, server):
     with dovecot() as imap:
-        page = section(visit, "Mailboxes")
+        page = visit("/connections?tab=Mailboxes")
         form, card = page.locator(".st-key-form-mailbox"), page.locator(".st-key-mailbox-help")
         fill(form, "Mailbox name", "help")
         fill(form, "IMAP server", f"127.0.0.1:{imap.port}")
@@ -72,3 +58,7 @@ def test_a_mailbox_is_tested_and_saved_by_form_and_counts_its_mail(visit, server
         expect(card).to_contain_text("Events: 1.")
         expect(card).to_contain_text("left out: 1")
         assert PASSWORD not in page.content()
+
+        card.get_by_role("link", name="Next: make an agent that it wakes").click()
+        expect(page.get_by_role("radio", name="Mail", exact=True)).to_be_checked()
+        expect(page.get_by_role("combobox", name="Mailbox")).to_have_value("help")

@@ -1,5 +1,6 @@
 """Choosing what wakes an agent, steering it from its page, and reading what happened."""
 
+import re
 import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -110,6 +111,8 @@ def test_a_deadline_with_a_fixed_input_is_said_in_words_and_can_be_run_now(serve
 
     click(page, "Run now")
 
+    expect(page.get_by_text("was made.")).to_be_visible()
+    settle(page)
     expect(page.locator("[class*=st-key-row-task]").first).to_contain_text("Done")
     assert server.all("event", "topic = 'app.done'")[-1]["data"] == "acme"
 
@@ -220,7 +223,7 @@ def test_a_loop_shows_its_cycle_and_an_update_shows_its_causes_and_what_was_ther
     expect(page.get_by_test_id("stCode")).to_contain_text(['"n": 8', '"n": 9'])
 
 
-def test_an_exported_agent_becomes_a_packages_and_can_then_only_be_paused(server, visit):
+def test_an_exported_agent_becomes_a_packages_and_all_that_the_package_owns_is_read_only(server, visit):
     server.op("agent/put", **agent(publish(), {"daily": "09:00"}))
     written = declaration(server)
     page = visit("/agent?name=scout")
@@ -228,7 +231,8 @@ def test_an_exported_agent_becomes_a_packages_and_can_then_only_be_paused(server
     with page.expect_download() as download:
         click(page, "Download YAML")
     server.op("agent/delete", name="scout")
-    packages.write(server.home / "packages" / "team", {"agents/scout.yaml": Path(download.value.path()).read_text()})
+    exported = {"agents/greeter.yaml": Path(download.value.path()).read_text()}
+    packages.write(server.home / "packages" / "team", packages.SHOP | exported)
     try:
         eventually(lambda: server.all("agent"), "the package to be applied")
         assert declaration(server) == written
@@ -239,6 +243,22 @@ def test_an_exported_agent_becomes_a_packages_and_can_then_only_be_paused(server
         expect(page.get_by_role("button", name="Edit").or_(page.get_by_role("button", name="Delete"))).to_have_count(0)
         click(page, "Pause")
         expect(page.get_by_role("button", name="Resume")).to_be_visible()
+
+        def expect_read_only():
+            expect(page.get_by_text('It belongs to the package "team".')).to_be_visible()
+            settle(page)
+            expect(page.get_by_role("button", name=re.compile("Delete|Undeclare|Save settings"))).to_have_count(0)
+
+        go(page, "Connections")
+        expect_read_only()
+        expect(page.get_by_role("button", name="Start accepting")).to_be_visible()
+        go(page, "Data")
+        page.get_by_role("tab", name="Settings").click()
+        expect_read_only()
+        go(page, "Topics")
+        fill(page, "Find by name, description or subscriber", "greeted")
+        click(page.locator("[class*=st-key-row-topic]").filter(has_text="app.greeted"), "Details")
+        expect_read_only()
     finally:
         shutil.rmtree(server.home / "packages" / "team")
-        eventually(lambda: not server.all("agent"), "the package to be taken off")
+        eventually(lambda: not server.all("package"), "the package to be taken off")

@@ -50,6 +50,7 @@ def fill(within, label, text):
 
 
 def choose(page, label, option):
+    settle(page)  # A list that is drawn again closes.
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
 

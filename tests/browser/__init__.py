@@ -1,0 +1,1 @@
+"""The console, in Chromium. A package, so that its tests can share one browser and one server."""
