@@ -30,19 +30,19 @@ def save(commit: Commit, declared: Agent, actor: str) -> Member:
 def delete(commit: Commit, member: Member, actor: str) -> None:
     """Take an agent off the grid and cancel what it had not finished. Its history stays."""
     _replace(commit, member.name, None, actor)
-    _set_switch(commit, member.name, paused=False)
-    held.forget_missed(commit, member.name, None)
+    set_switch(commit, member.name, paused=False)
+    held.forget_missed(commit, held.Whose(member.name))
     lifecycle.cancel(commit, tasks.unfinished(commit, member.name), "The agent was deleted.", actor)
 
 
 def switch(commit: Commit, member: Member, subscriber: str | None, actor: str, *, paused: bool) -> None:
-    if _set_switch(commit, path_of(member.name, subscriber) if subscriber else member.name, paused=paused):
+    if set_switch(commit, path_of(member.name, subscriber) if subscriber else member.name, paused=paused):
         schedules.follow(commit, member, member)
         _switched(commit, member.name, subscriber, actor, paused=paused)
 
 
 def switch_everything(commit: Commit, actor: str, *, paused: bool) -> None:
-    if _set_switch(commit, EVERYTHING, paused=paused):
+    if set_switch(commit, EVERYTHING, paused=paused):
         commit.rows(Schedule)  # All in one statement, and not one for each agent.
         for member in commit.engine.roster.by_name():
             schedules.follow(commit, member, member)
@@ -57,15 +57,15 @@ def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: 
     new = None if document is None else Member(saved)
     roster.put(name, new, saved.id)
     commit.after_rollback.append(lambda: roster.put(name, old, old_version))
+    if old:
+        commit.engine.service(Batches).follow(commit, old, new)
     for gone in (old.subscribers.keys() if old else set()) - (new.subscribers.keys() if new else set()):
         # What a pause was holding back must not be let loose by removing the subscriber.
         if new and path_of(name, gone) in roster.paused:
             held_back = [task for task in tasks.unfinished(commit, name) if task.subscriber == gone]
             lifecycle.cancel(commit, held_back, "Its subscriber was removed while paused.", actor)
-        _set_switch(commit, path_of(name, gone), paused=False)
+        set_switch(commit, path_of(name, gone), paused=False)
     schedules.follow(commit, old, new)
-    if old:
-        commit.engine.service(Batches).follow(commit, old, new)
 
 
 def _switched(commit: Commit, agent: str | None, subscriber: str | None, actor: str, *, paused: bool) -> None:
@@ -76,7 +76,7 @@ def _switched(commit: Commit, agent: str | None, subscriber: str | None, actor: 
         commit.engine.service(Batches).tick(commit)
 
 
-def _set_switch(commit: Commit, name: str, *, paused: bool) -> bool:
+def set_switch(commit: Commit, name: str, *, paused: bool) -> bool:
     """True if that changed it."""
     switches = commit.engine.roster.paused
     if paused == (name in switches):

@@ -1,28 +1,35 @@
 """Users' JSON Schemas: checking one, holding data to one, and sketching one from an example."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
-from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.exceptions import best_match
-from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
+import jsonschema_rs
 from pydantic import AfterValidator
-from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from wakeful.engine.refusals import Invalid, Problem
 
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "number", float: "number", type(None): "null"}
 
 
+def _validator(schema: dict[str, Any]) -> jsonschema_rs.Validator:
+    # Its patterns take bounded time. Python's own can backtrack for hours on an ordinary name, holding the GIL.
+    return jsonschema_rs.validator_for(schema, retriever=_fetch_nothing)
+
+
+def _fetch_nothing(uri: str) -> NoReturn:
+    raise LookupError("a $ref may point only inside the schema")
+
+
 def _checked(schema: dict[str, Any]) -> dict[str, Any]:
     try:
-        Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")})
-        validator_for(schema, Draft202012Validator).check_schema(schema)
-    except SchemaError as error:
-        raise ValueError(f"This is not a JSON Schema: at {error.json_path}, {error.message[:200]}") from None
+        _validator(schema)
+    except jsonschema_rs.ValidationError as error:
+        raise ValueError(f"This is not a JSON Schema: at {_path('$', error)}, {error.message[:200]}") from None
     return schema
+
+
+def _path(start: str, error: jsonschema_rs.ValidationError) -> str:
+    return start + "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in error.instance_path)
 
 
 JsonSchema = Annotated[dict[str, Any], AfterValidator(_checked)]
@@ -30,18 +37,15 @@ JsonSchema = Annotated[dict[str, Any], AfterValidator(_checked)]
 
 class Conformer:
     def __init__(self, schema: dict[str, Any], owner: str) -> None:
-        # An empty registry, or a `$ref` would be fetched from wherever it points.
-        self._validator: Validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        self._validator = _validator(schema)
         self._owner = owner
 
     def require(self, data: Any, field: str = "data") -> None:
         try:
-            error = best_match(self._validator.iter_errors(data))
-        except (Unresolvable, RecursionError):
-            raise Invalid(f"The schema of {self._owner} has a $ref that leads nowhere. Mend the schema.") from None
-        if error:
+            self._validator.validate(data)
+        except jsonschema_rs.ValidationError as error:
             why = f"{error.message[:300]}, by the schema of {self._owner}."
-            raise Invalid.of(Problem(field + error.json_path.removeprefix("$"), why))
+            raise Invalid.of(Problem(_path(field, error), why)) from None
 
 
 def types_of_fields(schema: dict[str, Any]) -> dict[str, list[str]]:

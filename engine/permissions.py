@@ -11,6 +11,7 @@ from wakeful.engine.refusals import Forbidden
 
 USE_SECRET = "secret/use"
 ALLOW_HOST = "host/allow"
+ALLOW_PATH = "path/allow"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,8 @@
 """Events held for a subscriber: gathered into a batch, or gone by while it was paused."""
 
+from collections.abc import Collection
 from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -47,6 +49,15 @@ class Missed(Row, table=True):
     size: int
 
 
+class Whose(NamedTuple):
+    """Which missed events: an agent's or a subscriber's, or else everyone's."""
+
+    agent: str | None = None
+    subscriber: str | None = None
+    but: Collection[str] = ()
+    """Leave out those of each `agent` and `agent/subscriber` here."""
+
+
 def batches_due(reader: Reader, now: datetime) -> list[Batch]:
     return reader.rows(Batch, Batch.c.due_at <= now)
 
@@ -57,14 +68,14 @@ def events_of_batch(reader: Reader, batch: str, first: int) -> list[Event]:
     return [event for portion in events.in_portions(reader, wanted) for event in portion][::-1]
 
 
-def missed(reader: Reader, agent: str | None, subscriber: str | None, limit: int) -> list[Missed]:
+def missed(reader: Reader, whose: Whose, limit: int) -> list[Missed]:
     """The oldest, and no more than can be read at once."""
-    found = reader.rows(Missed, *_missed_by(agent, subscriber), limit=limit)
+    found = reader.rows(Missed, *_missed_by(whose), limit=limit)
     return found[: events.fitting([each.size for each in found])]
 
 
-def count_missed(reader: Reader, agent: str | None, subscriber: str | None) -> int:
-    query = sa.select(sa.func.count(sa.distinct(Missed.c.event))).where(*_missed_by(agent, subscriber))
+def count_missed(reader: Reader, whose: Whose) -> int:
+    query = sa.select(sa.func.count(sa.distinct(Missed.c.event))).where(*_missed_by(whose))
     return int(reader.execute(query)[0][0])
 
 
@@ -73,11 +84,14 @@ def missed_counts(reader: Reader) -> dict[str, int]:
     return dict(reader.execute(query))
 
 
-def forget_missed(
-    transaction: Transaction, agent: str | None, subscriber: str | None, up_to: int | None = None
-) -> None:
-    transaction.delete_where(Missed, *_missed_by(agent, subscriber), *([Missed.c.id <= up_to] if up_to else []))
+def forget_missed(transaction: Transaction, whose: Whose, up_to: int | None = None) -> None:
+    transaction.delete_where(Missed, *_missed_by(whose), *([Missed.c.id <= up_to] if up_to else []))
 
 
-def _missed_by(agent: str | None, subscriber: str | None) -> list[sa.ColumnElement[bool]]:
-    return [Missed.c[name] == value for name, value in (("agent", agent), ("subscriber", subscriber)) if value]
+def _missed_by(whose: Whose) -> list[sa.ColumnElement[bool]]:
+    named = (("agent", whose.agent), ("subscriber", whose.subscriber))
+    left_out = (Missed.c.agent, Missed.c.agent + "/" + Missed.c.subscriber) if whose.but else ()
+    return [
+        *(Missed.c[name] == value for name, value in named if value),
+        *(each.not_in(whose.but) for each in left_out),
+    ]

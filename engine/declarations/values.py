@@ -70,7 +70,7 @@ def lasting(default: str) -> Any:
 
 
 def _time(moment: datetime) -> datetime:
-    if not 1970 <= moment.year <= 9000:
+    if not datetime(1970, 1, 1, tzinfo=UTC) <= moment < datetime(9001, 1, 1, tzinfo=UTC):
         raise ValueError("A time must lie between the years 1970 and 9000.")
     return moment.astimezone(UTC)
 

@@ -8,6 +8,7 @@ from wakeful.engine.declarations.folder import WatchedFolder
 from wakeful.engine.declarations.values import spell
 from wakeful.engine.ops.registry import Reading, Working, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
+from wakeful.engine.permissions import ALLOW_PATH
 from wakeful.engine.refusals import Invalid, Problem
 from wakeful.engine.sources.folders.watch import State, Watch, tree_of
 from wakeful.engine.sources.folders.watches import Folders
@@ -36,6 +37,7 @@ class FolderView(View):
 def put(call: Working, args: WatchedFolder) -> FolderView:
     """Watch a folder at every depth. The files that it holds now make no events; later ones make `file.NAME.*`."""
     declared = args.model_copy(update={"path": _resolved(args.path)})
+    call.caller.require(f"{ALLOW_PATH}:{declared.path}")
     try:
         scan = tree_of(declared, call.engine.home.path).scan()
     except FileNotFoundError:

@@ -10,10 +10,11 @@ from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Name
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Nothing, View
-from wakeful.engine.refusals import no_such
+from wakeful.engine.refusals import Conflict, no_such
 from wakeful.engine.roster import EVERYTHING
 from wakeful.engine.work import requests
 from wakeful.store import held
+from wakeful.store.held import Whose
 
 
 class Switching(ByName):
@@ -58,20 +59,23 @@ def pause(call: Writing, args: Switching) -> Empty:
 def resume(call: Writing, args: Switching) -> Resumed:
     """Go on from now. Events that went by in the pause are counted, and make no tasks by themselves."""
     _switch(call, args, paused=False)
-    return Resumed(missed=held.count_missed(call.commit, args.name, args.subscriber))
+    return Resumed(missed=held.count_missed(call.commit, _unpaused(call, args.name, args.subscriber)))
 
 
 @op("agent/replay", scope="name")
 def replay(call: Writing, args: WhoseMissed) -> Replayed:
     """Run the events that went by in a pause, oldest first. Call it again while any are still `missed`."""
-    made = requests.replay(call.commit, _known(call, args), args.subscriber, call.caller.actor)
-    return Replayed(tasks=made, missed=held.count_missed(call.commit, args.name, args.subscriber))
+    if call.engine.roster.is_paused(args.name or "", args.subscriber or ""):
+        raise Conflict("It is still paused. Resume it first.")
+    whose = _unpaused(call, _known(call, args), args.subscriber)
+    made = requests.replay(call.commit, whose, call.caller.actor)
+    return Replayed(tasks=made, missed=held.count_missed(call.commit, whose))
 
 
 @op("agent/dismiss", scope="name")
 def dismiss(call: Writing, args: WhoseMissed) -> Empty:
     """Let the events that went by in a pause go. They stay in the log."""
-    held.forget_missed(call.commit, _known(call, args), args.subscriber)
+    held.forget_missed(call.commit, Whose(_known(call, args), args.subscriber))
     return Empty()
 
 
@@ -86,14 +90,14 @@ def pause_everything(call: Writing, args: Nothing) -> Empty:
 def resume_everything(call: Writing, args: Nothing) -> Resumed:
     """Undo `server/pause`. An agent that was paused by itself stays so."""
     agents.switch_everything(call.commit, call.caller.actor, paused=False)
-    return Resumed(missed=held.count_missed(call.commit, None, None))
+    return Resumed(missed=held.count_missed(call.commit, _unpaused(call)))
 
 
 @op("server/status", for_agents=True)
 def status(call: Reading, args: Nothing) -> ServerStatus:
     """Whether everything is paused, and how many events wait to be run or dismissed."""
     paused_since = call.engine.roster.paused.get(EVERYTHING)
-    return ServerStatus(paused_since=paused_since, missed=held.count_missed(call.reader, None, None))
+    return ServerStatus(paused_since=paused_since, missed=held.count_missed(call.reader, _unpaused(call)))
 
 
 def _switch(call: Writing, args: Switching, *, paused: bool) -> None:
@@ -101,6 +105,11 @@ def _switch(call: Writing, args: Switching, *, paused: bool) -> None:
     if args.subscriber and args.subscriber not in member.subscribers:
         raise no_such("subscriber", args.subscriber, member.subscribers)
     agents.switch(call.commit, member, args.subscriber, call.caller.actor, paused=paused)
+
+
+def _unpaused(call: Reading | Writing, agent: str | None = None, subscriber: str | None = None) -> Whose:
+    """What went by an agent that is still paused by itself waits for that agent's own resume."""
+    return Whose(agent, subscriber, but=list(call.engine.roster.paused))
 
 
 def _known(call: Writing, args: WhoseMissed) -> str | None:

@@ -1,7 +1,9 @@
 """Making the server match a package's contents, through the ops that a form would call: all of it, or none."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from wakeful.engine import agents
 from wakeful.engine.commit import Commit
 from wakeful.engine.ops import registry
 from wakeful.engine.ops.collection import NewCollection
@@ -28,7 +30,12 @@ class Broken(Exception):
         self.faults = faults
 
 
-def apply(commit: Commit, package: str, contents: Contents) -> None:
+def apply(commit: Commit, package: str, contents: Contents, gone: Iterable[str] = ()) -> None:
+    """What a package that has `gone` owned, and this one declares, passes to it unbroken: that is a rename."""
+    ownership = commit.engine.service(Ownership)
+    for key, claim in (each for other in gone for each in ownership.of(other).items()):
+        if key in contents.entries:
+            ownership.claim(commit, key, package, claim.document)
     _Applying(commit, package).match(contents)
 
 
@@ -80,8 +87,11 @@ class _Applying:
     def _take_away(self, noun: str, name: str) -> None:
         if noun == "ingress":
             self._shelve(name)
+        paused = noun == "agent" and name in self._engine.roster.paused
         # A collection loses its description and schema, and keeps its records.
         self._call("collection/put" if noun == "collection" else f"{noun}/delete", {"name": name})
+        if paused:  # Should it come back, the operator's switch still holds.
+            agents.set_switch(self._commit, name, paused=True)
 
     def _call(self, name: str, document: dict[str, Any]) -> None:
         op, caller = registry.named(name), Caller(actor_of(self._package), OWNER.permissions)

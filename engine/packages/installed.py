@@ -73,11 +73,11 @@ class Packages(Service):
 
     def apply_now(self, name: str) -> None:
         with self._looking:
-            self._attempt(name, self._fingerprints().get(name)).outcome.exception()
+            self._attempt(name, self._fingerprints()).outcome.exception()
 
     def _attempt_all(self) -> None:
-        for name, fingerprint in self._fingerprints().items():
-            self._attempt(name, fingerprint)
+        for name in (fingerprints := self._fingerprints()):
+            self._attempt(name, fingerprints)
 
     def _look(self) -> Sight:
         with self._looking:
@@ -86,7 +86,7 @@ class Packages(Service):
                 if self._is_stale(name, fingerprint):
                     before, since = self._unsettled.get(name, (fingerprint, now))
                     if before == fingerprint and now - since >= _SETTLE_SECONDS:
-                        self._attempt(name, fingerprint).outcome.exception()
+                        self._attempt(name, fingerprints).outcome.exception()
                     else:
                         unsettled[name] = (fingerprint, since if before == fingerprint else now)
                 elif fingerprint is None:
@@ -106,23 +106,24 @@ class Packages(Service):
             return last.ownership_changes != self.engine.service(Ownership).changes
         return isinstance(error, StoreUnavailable)
 
-    def _attempt(self, name: str, fingerprint: Fingerprint) -> Attempt:
+    def _attempt(self, name: str, fingerprints: dict[str, Fingerprint]) -> Attempt:
+        fingerprint, gone = fingerprints.get(name), [other for other, each in fingerprints.items() if each is None]
         changes = self.engine.service(Ownership).changes
         found = Contents() if fingerprint is None else _read(self.folder, name)
-        outcome = self.engine.submit(partial(apply, package=name, contents=found))
+        outcome = self.engine.submit(partial(apply, package=name, contents=found, gone=gone))
         self.attempts[name] = attempt = Attempt(fingerprint, changes, outcome)
         return attempt
 
     def _fingerprints(self) -> dict[str, Fingerprint]:
-        """Those that have gone come first, so that a package that was renamed finds its names free."""
+        """Those that have gone come last, so that a package that was renamed takes over what it had."""
         self.folder.mkdir(exist_ok=True)
         there = {
             contents.printable(each.name): _fingerprint(each)
             for each in sorted(self.folder.iterdir())
-            if each.is_dir() and not each.name.startswith(".")
+            if (each.is_dir() or (each.is_symlink() and not each.exists())) and not each.name.startswith(".")
         }
         known = self.engine.service(Ownership).packages() | self.attempts.keys()
-        return {**dict.fromkeys(sorted(known - there.keys())), **there}
+        return {**there, **dict.fromkeys(sorted(known - there.keys()))}
 
 
 def _read(folder: Path, name: str) -> Contents:
@@ -130,13 +131,17 @@ def _read(folder: Path, name: str) -> Contents:
         ByName.parse({"name": name})
     except Refusal as refusal:
         return Contents(faults=[Fault(".", None, f"Rename the folder. {refusal.problems[0].message}")])
+    if not (folder / name).exists():
+        return Contents(
+            faults=[Fault(".", None, "It is a link to a folder that is not there. To remove it, delete the link.")]
+        )
     # Resolved once, so that every file comes from one checkout.
     return contents.read((folder / name).resolve())
 
 
 def _fingerprint(folder: Path) -> Fingerprint:
     try:
-        return tuple(_stamp(path) for _, path in contents.files_in(folder))
+        return folder.exists(), *(_stamp(path) for _, path in contents.files_in(folder))
     except OSError as error:
         return (error.errno,)
 

@@ -46,7 +46,7 @@ class Ownership(Service):
     def claim(self, commit: Commit, key: str, package: str, document: dict[str, Any]) -> None:
         new = Claim(key=key, package=package, document=document, applied_at=commit.now)
         claim = commit.get(Claim, key) or commit.add(new)
-        claim.document, claim.applied_at = document, commit.now
+        claim.package, claim.document, claim.applied_at = package, document, commit.now
         commit.keep(self._claims, key, claim)
 
     def release(self, commit: Commit, key: str) -> None:

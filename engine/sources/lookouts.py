@@ -27,7 +27,8 @@ from wakeful.store import lookouts
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.lookouts import Lookout
 
-LOOKS_AT_ONCE = 16
+# A look mostly waits, and one at a server that hangs waits long. Others must not queue behind a few of those.
+LOOKS_AT_ONCE = 256
 
 _FIRST_RETRY = timedelta(minutes=1)
 _MOST_DOUBLINGS = 6
@@ -107,6 +108,7 @@ class Lookouts(Service):
     def put(self, commit: Commit, declared: Watching, password: str | None = None) -> OpenLookout:
         """Save it, and look at once. It keeps what it has seen, unless it now watches something else."""
         key, document = declared.key_of(declared.name), declared.document()
+        declared = declared.parse(document)  # What is stored must be readable at the next start.
         if (old := self._by_key.get(key)) and old.declared.watched != declared.watched:
             self.delete(commit, type(declared), declared.name)
         fresh: dict[str, Any] = {"declaration": document, "version": uuid4().hex, "saved_at": commit.now}

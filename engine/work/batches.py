@@ -30,9 +30,9 @@ class Batches(Service):
         batch = commit.get(Batch, name) or commit.add(Batch(name=name))
         if not batch.count:
             batch.first, batch.opened_at, batch.size = event.id, commit.now, 0
-            batch.chain = batch.root = None
         batch.count, batch.size = batch.count + 1, batch.size + event.size
-        if len(cause.chain or ()) > len(batch.chain or ()):
+        # The shortest: a batch that holds anything fresh is not only going round.
+        if batch.count == 1 or len(cause.chain or ()) < len(batch.chain or ()):
             batch.chain, batch.root = cause
         commit.add(Batched(batch=name, first=batch.first, event=event.id))
         self._review(commit, batch, member, subscriber)
@@ -43,9 +43,7 @@ class Batches(Service):
         commit.load(Key(Batch, path) for path in names)
         for path, name in names.items():
             if (batch := commit.get(Batch, path)) and batch.count:
-                if new is None:
-                    batch.count, batch.due_at = 0, None
-                elif name in new.subscribers and new.subscribers[name].batch:
+                if new and name in new.subscribers and new.subscribers[name].batch:
                     self._review(commit, batch, new, new.subscribers[name])
                 else:
                     self._close(commit, batch, old.subscribers[name])
@@ -54,7 +52,7 @@ class Batches(Service):
         roster = self.engine.roster
         for batch in held.batches_due(commit, commit.now):
             agent, _, subscriber = batch.name.partition("/")
-            if not roster.is_paused(agent, subscriber):
+            if roster.member(agent).declared.wired and not roster.is_paused(agent, subscriber):
                 self._close(commit, batch, roster.member(agent).subscribers[subscriber])
 
     def _review(self, commit: Commit, batch: Batch, member: Member, subscriber: Subscriber) -> None:

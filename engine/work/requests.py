@@ -72,21 +72,19 @@ def retry(commit: Commit, task: Task, actor: str) -> None:
     journal.tell(commit, task, "task.retried").actor = actor
 
 
-def replay(commit: Commit, agent: str | None, subscriber: str | None, actor: str) -> int:
+def replay(commit: Commit, whose: held.Whose, actor: str) -> int:
     """Offer the oldest events that went by in a pause to their subscribers as they are now. Gives the tasks made."""
-    roster, gone_by = commit.engine.roster, held.missed(commit, agent, subscriber, REPLAYED_AT_ONCE)
+    roster, gone_by = commit.engine.roster, held.missed(commit, whose, REPLAYED_AT_ONCE)
     commit.load(Key(Event, each.event) for each in gone_by)
     wanted = []
     for each in gone_by:
-        if roster.is_paused(each.agent, each.subscriber):
-            raise Conflict(f'"{each.agent}/{each.subscriber}" is still paused. Resume it first.')
         member, event = roster.member(each.agent), commit.need(Event, each.event)
         now = member.subscribers.get(each.subscriber)
         if now and overlap(now.trigger.topic or "", event.topic):
             verdict = judge(member.declared, member.caller, now, event)
             wanted += [Wake(event, member, now, verdict)] if verdict.word in WANTED else []
     if gone_by:
-        held.forget_missed(commit, agent, subscriber, up_to=gone_by[-1].id)
+        held.forget_missed(commit, whose, up_to=gone_by[-1].id)
     wakes.look_ahead(commit, wanted)
     made = [
         wakes.offer(commit, wake, f"Event {wake.event.id} went by in a pause, and {actor} ran it.") for wake in wanted

@@ -1,4 +1,4 @@
-import jsonschema
+import jsonschema_rs
 import pytest
 
 from support.agents import agent, publish, rule, send
@@ -36,7 +36,7 @@ def test_declared_schema_is_held_to_until_it_is_taken_back(wakeful):
     wakeful.op("topic/put", name="app.order.paid", schema=ORDER)
     wakeful.restart()
 
-    assert "data.cents: '5' is not of type 'integer'" in wakeful.refused(
+    assert 'data.cents: "5" is not of type "integer"' in wakeful.refused(
         422, "event/publish", topic="app.order.paid", data={"cents": "5"}
     )
 
@@ -79,7 +79,7 @@ def test_every_built_in_topic_really_happens_and_no_other_does(wakeful, outside)
     assert {each["name"] for each in topics if not each["events"]} <= {"slot.merged", "run.interrupted"}
     assert {each["origin"] for each in topics} == {"built-in"}
     for topic in (wakeful.op("topic/get", name=each["name"]) for each in topics if each["events"]):
-        jsonschema.validate(topic["example"], topic["json_schema"])
+        jsonschema_rs.validate(topic["json_schema"], topic["example"])
         assert set(topic["example"]) == set(topic["json_schema"]["properties"]), topic["name"]
 
 
@@ -112,3 +112,12 @@ def test_hearing_a_collection_needs_leave_to_read_it(wakeful):
     wakeful.op("record/put", collection="deals", id="a", data={})
 
     assert [task["agent"] for task in wakeful.settled_tasks()] == ["named"]
+
+
+@pytest.mark.one_database
+def test_pattern_that_would_backtrack_for_hours_gives_its_answer(wakeful):
+    wakeful.op("topic/put", name="app.person", schema={"pattern": "^([A-Za-z]+ ?)*$"})
+
+    refusal = wakeful.refused(422, "event/publish", topic="app.person", data="An ordinary sentence " * 4 + "!")
+
+    assert "does not match" in refusal

@@ -2,7 +2,7 @@ import json
 import re
 from pathlib import Path
 
-import jsonschema
+import jsonschema_rs
 import pytest
 
 from support.packages import GREETER, SHOP, commit, write
@@ -47,9 +47,9 @@ def test_package_in_the_manual_passes_check_and_the_schema(run, tmp_path):
     for noun, kind in KINDS.items():
         schema = json.loads(run("schema", noun)[0])
         (text,) = (text for path, text in files.items() if path.startswith(kind.directory))
-        jsonschema.validate(document := yaml.Parsed(text.encode()).document, schema)
-        with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(document | {"secret": "x"}, schema)
+        jsonschema_rs.validate(schema, document := yaml.Parsed(text.encode()).document)
+        with pytest.raises(jsonschema_rs.ValidationError):
+            jsonschema_rs.validate(schema, document | {"secret": "x"})
 
 
 def test_package_is_added_updated_listed_and_removed_by_command(run, wakeful, tmp_path, monkeypatch):

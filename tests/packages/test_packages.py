@@ -88,7 +88,7 @@ def test_broken_file_leaves_the_last_good_version_running_even_after_a_restart(w
 def test_every_fault_has_its_file_line_and_cause(wakeful):
     wakeful.op("record/put", collection="deals", id="a", data={})
     cases = {
-        "collections/deals.yaml": (SHOP["collections/deals.yaml"], 1, "'cents' is a required property"),
+        "collections/deals.yaml": (SHOP["collections/deals.yaml"], 1, '"cents" is a required property'),
         "ingresses/a.yaml": ("name: a\nscheme: github\nsecret: canary\n", 3, "A secret is never in a package"),
         "agents/a.yaml": ("name: a\npurpose: a: b\n", 2, "not valid YAML"),
         "agents/b.yaml": ("name: b\n\npurpse: x\n", 3, 'Did you mean "purpose"'),
@@ -166,3 +166,29 @@ def test_exported_agent_reads_back_the_same_from_a_package(wakeful):
     drop(wakeful, {"agents/scout.yaml": exported})
 
     assert wakeful.op("agent/get", name="scout")["declaration"] == made["declaration"]
+
+
+@pytest.mark.one_database
+def test_renaming_a_package_or_losing_sight_of_it_costs_no_work_and_no_pause(wakeful, tmp_path):
+    def as_it_was():
+        return wakeful.op("agent/get", name="greeter")["paused"], [task["status"] for task in wakeful.all("task")]
+
+    packages = wakeful.home / "packages"
+    (packages / "shop").symlink_to(write(tmp_path / "disk", SHOP))
+    wakeful.op("package/update", name="shop")
+    wakeful.op("task/create", agent="greeter", when="1h")
+    wakeful.op("agent/pause", name="greeter")
+
+    (packages / "shop").rename(packages / "store")
+    eventually(lambda: [each["name"] for each in wakeful.all("package")] == ["store"], "the rename")
+    assert (wakeful.all("package")[0]["owns"], as_it_was()) == (EVERYTHING, (True, ["blocked"]))
+
+    (tmp_path / "disk").rename(tmp_path / "unmounted")
+    wakeful.restart()
+    assert "a link to a folder that is not there" in str(wakeful.all("package"))
+    assert as_it_was() == (True, ["blocked"])
+
+    (packages / "store").unlink()
+    eventually(lambda: not wakeful.all("agent"), "the package to go")
+    drop(wakeful, SHOP)
+    assert as_it_was() == (True, ["cancelled"])

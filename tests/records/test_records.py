@@ -65,7 +65,9 @@ def test_schema_holds_for_old_records_and_new(wakeful):
     assert "data.id" in wakeful.refused(422, "record/put", collection="deals", id="x", data={})
     for bad in ({"type": "nmber"}, {"pattern": "("}, {"$schema": 5}):
         assert "not a JSON Schema" in wakeful.refused(422, "collection/put", name="other", schema=bad)
-    assert "$ref" in wakeful.refused(422, "collection/put", name="deals", schema={"$ref": "#/nowhere"})
+    assert "/nowhere' does not exist" in wakeful.refused(
+        422, "collection/put", name="deals", schema={"$ref": "#/nowhere"}
+    )
     assert [(each["name"], each["records"]) for each in wakeful.all("collection")] == [("deals", 3)]
 
 

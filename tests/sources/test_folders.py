@@ -302,3 +302,15 @@ def test_directory_swapped_for_a_link_during_a_read_leads_nowhere(inbox, tmp_pat
     swapping.join()
 
     assert set(seen) == {b"inside"}
+
+
+@pytest.mark.one_database
+def test_a_key_watches_only_the_paths_that_it_is_allowed(wakeful, tmp_path):
+    for name in ("drop", "private"):
+        (tmp_path / name).mkdir()
+    token = wakeful.op("key/create", name="k", permissions=["folder/put", f"path/allow:{tmp_path}/drop*"])["token"]
+
+    def status(path):
+        return wakeful.request("folder/put", {"name": "inbox", "path": f"{tmp_path}/{path}"}, token).status_code
+
+    assert [status(path) for path in ("drop", "private", "drop/../private")] == [200, 403, 403]

@@ -89,3 +89,15 @@ def test_batch_that_could_not_work_is_refused(wakeful):
     assert "It needs `batch`" in wakeful.refused(422, "agent/put", **agent(GATHER))
     on_the_clock = agent(GATHER, {"every": "1h"}, subscriber={"batch": {"max": 2}})
     assert "give the batch a cron" in wakeful.refused(422, "agent/put", **on_the_clock)
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize("removal", ["agent/put", "agent/delete"])
+def test_batch_whose_paused_subscriber_is_removed_is_cancelled_on_record(wakeful, removal):
+    wakeful.op("agent/put", **batcher({"max": 10}))
+    wakeful.publish(n=1)
+    wakeful.op("agent/pause", name="scout", subscriber="watch")
+
+    wakeful.op(removal, name="scout")
+
+    assert [(task["status"], task["batch"]) for task in wakeful.settled_tasks()] == [("cancelled", 1)]

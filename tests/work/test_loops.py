@@ -82,3 +82,15 @@ def test_agent_that_tasks_itself_at_once_is_a_loop_but_for_later_is_not(wakeful)
     done = Counter(task["agent"] for task in wakeful.settled_tasks("status = 'done'"))
     assert done["eager"] <= 10
     assert done["patient"] == 13
+
+
+@pytest.mark.one_database
+def test_steady_traffic_through_a_batch_is_no_loop(wakeful):
+    wakeful.op("agent/put", **agent(publish("app.summed"), {"topic": "app.order.*"}, subscriber={"batch": {"max": 2}}))
+    wakeful.op("agent/put", **agent(publish("app.order.seen"), {"topic": "app.summed"}, name="answerer"))
+
+    for _ in range(13):
+        wakeful.publish("app.order.new")
+        wakeful.settled_tasks()
+
+    assert len(wakeful.all("task", agent="scout")) == 12

@@ -75,3 +75,16 @@ def test_pausing_everything_holds_tasks_and_clocks_and_keeps_each_agents_own_swi
     assert [each["name"] for each in wakeful.all("agent", "paused")] == ["resting"]
     changes = wakeful.all("event", "topic = 'agent.status_changed' and agent is null")
     assert [event["data"]["status"] for event in changes] == ["paused", "resumed"]
+
+
+@pytest.mark.one_database
+def test_agent_that_stays_paused_keeps_its_missed_events_and_holds_up_no_other(wakeful):
+    wakeful.op("agent/put", **agent(ECHO, name="resting", paused=True))
+    wakeful.op("agent/put", **agent(ECHO))
+    wakeful.op("server/pause")
+    wakeful.publish(n=1)
+    wakeful.op("server/resume")
+
+    assert wakeful.op("agent/replay") == {"missed": 0, "tasks": 1}
+
+    assert wakeful.op("agent/resume", name="resting") == {"missed": 1}
