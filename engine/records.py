@@ -10,13 +10,14 @@ from typing import Any
 from wakeful.engine import documents, journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.json_schemas import Conformer
-from wakeful.engine.refusals import no_such
+from wakeful.engine.refusals import Invalid, Problem, no_such
 from wakeful.engine.service import Offered, Service
 from wakeful.store import records
 from wakeful.store.reader import Reader
 from wakeful.store.records import Collection, Record, Versions
 from wakeful.store.tasks import Task
 
+LARGEST = 256_000
 OWN_FIELDS = ("id", "_version", "_updated_at", "_updated_by")
 CHANGES = {
     "created": "A record was added to {}.",
@@ -41,6 +42,10 @@ class Rules:
         self._sees_id = "id" in self.schema.get("properties", ()) or "id" in self.schema.get("required", ())
 
     def require(self, name: str, data: dict[str, Any], field: str = "data") -> None:
+        if len(documents.dump(data)) > LARGEST:
+            raise Invalid.of(
+                Problem(field, f"A record is at most {LARGEST // 1000} KB of JSON. Split it, or keep less.")
+            )
         if self._conformer:
             self._conformer.require({"id": name, **data} if self._sees_id else data, field)
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from wakeful.store.databases.base import Database
+from wakeful.store.overflow import Compressed, LargeJson
 from wakeful.store.rows import Instant, Json, Shape, Text, encoded
 
 Values = tuple[Any, ...]
@@ -17,18 +18,19 @@ Values = tuple[Any, ...]
 # A statement needs many times its rows' size in memory.
 _ROWS_A_STATEMENT = 5000
 
-_TYPES: dict[str, type[sa.types.TypeEngine[Any]]] = {
-    kind.__name__: kind for kind in (Text, Json, Instant, sa.BigInteger, sa.Integer, sa.Boolean, sa.LargeBinary)
-}
-_FROM_JSON: dict[str, Callable[[str], Any]] = {"Instant": datetime.fromisoformat, "LargeBinary": bytes.fromhex}
-_PYTHON_TYPES = {
+_PYTHON_TYPES: dict[type[sa.types.TypeEngine[Any]], type | None] = {
     Text: str,
+    Json: None,
+    LargeJson: None,
     Instant: datetime,
+    Compressed: bytes,
+    sa.LargeBinary: bytes,
     sa.BigInteger: int,
     sa.Integer: int,
     sa.Boolean: bool,
-    sa.LargeBinary: bytes,
 }
+_TYPES = {kind.__name__: kind for kind in _PYTHON_TYPES}
+_FROM_JSON: dict[type | None, Callable[[str], Any]] = {datetime: datetime.fromisoformat, bytes: bytes.fromhex}
 
 
 @dataclass
@@ -85,7 +87,7 @@ class Changes:
             sa.Column(name, _TYPES[kind], primary_key=name == document["primary"]) for name, kind in types.items()
         )
         shape = Shape(sa.Table(document["table"], sa.MetaData(), *columns))
-        readers = [_FROM_JSON.get(kind) for kind in types.values()]
+        readers = [_FROM_JSON.get(_PYTHON_TYPES[_TYPES[kind]]) for kind in types.values()]
 
         def read(rows: list[list[Any]]) -> dict[object, Values]:
             typed = (
@@ -115,7 +117,7 @@ def _in_parts(rows: dict[object, Values]) -> Iterator[list[Values]]:
 
 
 def _fits(column: sa.Column[Any], values: Values) -> bool:
-    found, wanted = set(map(type, values)), _PYTHON_TYPES.get(type(column.type))
+    found, wanted = set(map(type, values)), _PYTHON_TYPES[type(column.type)]
     if (NoneType in found and not column.nullable) or (wanted and found - {wanted, NoneType}):
         return False
     limit = 2 ** (63 if isinstance(column.type, sa.BigInteger) else 31)

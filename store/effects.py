@@ -6,8 +6,9 @@ from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
+from wakeful.store.overflow import LargeJson
 from wakeful.store.reader import Reader
-from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial, set_only_while
+from wakeful.store.rows import Instant, Row, Text, column, one_of, postgres_index, serial, set_only_while
 
 EffectStatus = Literal["waiting", "ready", "sending", "sent", "failed", "unknown", "rejected", "cancelled"]
 SignoffKind = Literal["effect", "unknown"]
@@ -22,7 +23,7 @@ class Effect(Row, table=True):
     task: int = column(sa.BigInteger)
     step: str = column(Text)
     op: str = column(Text)
-    request: dict[str, Any] = column(Json)
+    request: dict[str, Any] = column(LargeJson)
     idempotency_key: str = column(Text)
     status: EffectStatus = column(Text)
     """`sending` is committed before a byte leaves, so after a crash it means "may have arrived"."""
@@ -52,8 +53,8 @@ class Signoff(Row, table=True):
     effect: int = column(sa.BigInteger)
     title: str = column(Text)
     why: str = column(Text)
-    request: dict[str, Any] = column(Json)
-    draft: dict[str, Any] | None = column(Json, default=None)
+    request: dict[str, Any] = column(LargeJson)
+    draft: dict[str, Any] | None = column(LargeJson, default=None)
     """The request as the agent wrote it, if a person edited it."""
     outcome: str | None = column(Text, default=None)
     reason: str | None = column(Text, default=None)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 import zstandard
 from pydantic_core import from_json
 
+from wakeful.store.overflow import Compressed
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, postgres_index, serial
 
@@ -40,11 +41,11 @@ class Event(Row, table=True):
     step: str | None = column(Text, default=None)
     title: str | None = column(Text, default=None)
     detail: str | None = column(Text, default=None)
-    body: bytes | None = column(sa.LargeBinary, default=None)
+    body: bytes | None = column(Compressed, default=None)
     """`data` as compressed JSON. A lifecycle event has none: its columns say it all."""
     size: int = 0
     """The bytes of JSON in `body`, so that a read can be bounded before it is made."""
-    body_before: bytes | None = column(sa.LargeBinary, default=None)
+    body_before: bytes | None = column(Compressed, default=None)
     """Likewise `before`: a record as it was until this change."""
     routing: int | None = column(sa.BigInteger, default=None)
     """The version of the declarations that it met. A note is never routed, and has none."""

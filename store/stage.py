@@ -13,16 +13,17 @@ from pydantic_core import from_json, to_json
 
 from wakeful.store.changes import Changes, Values
 from wakeful.store.databases.base import Database
-from wakeful.store.rows import Row, Shape, Text, column, serial
+from wakeful.store.rows import Row, Shape, Text
 
 _MOST_CHARACTERS = 8_000_000
 _MOST_ROWS = 40_000
 """More are unlikely to fit, and finding that out by writing them as JSON costs much memory."""
 
 
-class Staged(Row, table=True):
-    id: int = serial()
-    changes: str = column(Text)
+# With no key: DuckDB does not give back the space of deleted rows in a table that has an index.
+STAGED = sa.Table(
+    "staged", Row.metadata, sa.Column("id", sa.BigInteger, nullable=False), sa.Column("changes", Text, nullable=False)
+)
 
 
 class Stage:
@@ -72,7 +73,7 @@ class Stage:
         if self:
             for each in self._changes.values():
                 each.write(self._database, connection)
-            connection.execute(sa.delete(Staged.table))
+            connection.execute(sa.delete(STAGED))
 
     def clear(self) -> None:
         self._changes, self._keys = {}, {}
@@ -81,7 +82,7 @@ class Stage:
 
 def recover(database: Database, connection: sa.Connection) -> None:
     """Move what the last server left staged. This comes before any migration."""
-    table, stage = Staged.table, Stage(database)
-    for text in connection.scalars(sa.select(table.c.changes).order_by(table.c.id)).all():
+    stage = Stage(database)
+    for text in connection.scalars(sa.select(STAGED.c.changes).order_by(STAGED.c.id)).all():
         stage.hold(map(Changes.from_document, from_json(text)))
     stage.move_to_tables(connection)

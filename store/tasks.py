@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 
+from wakeful.store.overflow import LargeJson
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial, set_only_while
 
@@ -46,7 +47,7 @@ class Task(Row, table=True):
     run: int = 0
     """How many runs have started. Only the latest may write."""
     failures: int = 0
-    result: Any = column(Json, default=None, nullable=True)
+    result: Any = column(LargeJson, default=None, nullable=True)
     error: str | None = column(Text, default=None)
     created_at: datetime = column(Instant)
     active_at: datetime | None = column(Instant, default=None)
@@ -62,7 +63,7 @@ class Step(Row, table=True):
     name: str = column(Text)
     op: str = column(Text)
     run: int
-    result: Any = column(Json, nullable=True)
+    result: Any = column(LargeJson, nullable=True)
     time: datetime = column(Instant)
 
 

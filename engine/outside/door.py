@@ -105,7 +105,7 @@ class _Sending:
         holder = ledger.claim_once(commit, effect, hosts.host_of(self.request.address), once)
         if holder is effect:
             return None
-        effect.status, effect.outcome = "cancelled", f'Effect {holder.id} already has the once key "{once}".'
+        effect.status, effect.outcome = "cancelled", f'Effect {holder.id} already has the once key "{once:.200}".'
         journal.tell(commit, task, "effect.skipped", effect.outcome, self.step.name)
         self.step.save(commit, task, skipped := Reply())
         return skipped

@@ -65,7 +65,7 @@ def offer(commit: Commit, wake: Wake, why: str | None = None) -> Task | Verdict:
 
 def duplicate_of(commit: Commit, wake: Wake) -> Verdict | None:
     if (key := wake.once_key) and (used := commit.get(Once, key)):
-        return Verdict("duplicate", f'Event {used.holder} has already used the once key "{wake.verdict.once}".')
+        return Verdict("duplicate", f'Event {used.holder} has already used the once key "{wake.verdict.once!s:.200}".')
     return None
 
 

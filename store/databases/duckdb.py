@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import to_json
 
+from wakeful.store import overflow
 from wakeful.store.databases.base import Batch, Database, JsonKind
 
 _CONFIG = {
@@ -33,6 +34,7 @@ class DuckDB(Database):
             pool_reset_on_return=None,  # Closing a connection has already ended its transaction.
             hide_parameters=True,
         )
+        overflow.attach(self.engine.dialect, path.with_name(f"{path.name}.large"))
 
     def select_batch(self, batch: Batch) -> tuple[str, tuple[Any, ...]]:
         # One JSON parameter: binding costs 7 µs a value, and DuckDB parses this without the GIL.
@@ -53,7 +55,7 @@ class DuckDB(Database):
 def _unpack(columns: tuple[sa.Column[Any], ...], dialect: sa.Dialect) -> str:
     types, values = {}, []
     for column in columns:
-        binary = isinstance(column.type, sa.LargeBinary)
+        binary = isinstance(column.type, sa.LargeBinary | overflow.Compressed)
         types[column.name] = ["VARCHAR" if binary else column.type.compile(dialect)]
         value = f'unnest(batch."{column.name}")'
         values.append(f'{f"unhex({value})" if binary else value} AS "{column.name}"')

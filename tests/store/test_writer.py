@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from wakeful.store import stage
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.events import Event, compress
-from wakeful.store.stage import Staged
+from wakeful.store.stage import STAGED
 from wakeful.store.store import Store
 from wakeful.store.tasks import Once, Task
 from wakeful.store.transaction import Transaction
@@ -40,7 +40,7 @@ def task(**columns):
 
 def staged_commits(store):
     with store.database.engine.connect() as connection:
-        return connection.scalar(sa.select(sa.func.count()).select_from(Staged.table))
+        return connection.scalar(sa.select(sa.func.count()).select_from(STAGED))
 
 
 @contextmanager

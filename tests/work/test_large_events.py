@@ -1,9 +1,11 @@
 """Large events are read a bounded amount at a time. The bound is lowered here, so that the events need not be huge."""
 
+import random
+
 import pytest
 
-from support.agents import agent, publish, sender
-from support.outside import Turnstile
+from support.agents import agent, publish, rule, send, sender
+from support.outside import Answer, Turnstile
 from support.waiting import eventually
 from wakeful.engine.work import batches, dispatcher
 from wakeful.store import events
@@ -51,3 +53,27 @@ def test_batch_closes_early_and_a_replay_goes_in_parts(wakeful):
 
     assert [wakeful.op("agent/replay")["missed"] for _ in range(2)] == [1, 0]
     assert [task["batch"] for task in wakeful.settled_tasks()] == [3]
+
+
+def test_large_bodies_requests_and_replies_read_back_whole_and_q_sees_their_small_fields(wakeful, outside):
+    noise = random.Random(1).randbytes(100_000).hex()
+    outside.answers.extend([Answer(body={"echo": noise}), Answer(body={"$overflow": "../secret.key"})])
+    wakeful.op("agent/put", **agent(send(outside.url, json="{{ event.data }}"), outside=[rule(outside)]))
+    wakeful.publish(noise=noise)
+    wakeful.publish(**{"$overflow": "../secret.key"})
+    wakeful.settled_tasks()
+    wakeful.restart()
+
+    sent = [{"noise": noise}, {"$overflow": "../secret.key"}]
+    assert [event["data"] for event in wakeful.all("event", "topic = 'app.ping'")] == sent
+    assert [effect["request"]["json"] for effect in wakeful.all("effect", "request.method = 'POST'")] == sent
+    assert [task["result"]["body"] for task in wakeful.all("task", "result.status = 200")] == [{"echo": noise}, sent[1]]
+    if not wakeful.settings["database_url"]:
+        assert len(list((wakeful.home / "wakeful.duckdb.large").iterdir())) == 3
+
+
+@pytest.mark.one_database
+def test_record_past_the_limit_is_refused(wakeful):
+    wakeful.op("record/put", collection="notes", id="a", data={"text": LARGE})
+
+    assert "at most 256 KB" in wakeful.refused(422, "record/patch", collection="notes", id="a", data={"more": LARGE})

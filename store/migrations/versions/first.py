@@ -237,7 +237,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "staged",
-        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("id", sa.BigInteger, nullable=False),
         sa.Column("changes", sa.String, nullable=False),
     )
     op.create_table(
