@@ -65,7 +65,7 @@ def test_edit_cannot_overwrite_a_change_made_meanwhile(visit, server):
     page.get_by_role("tab", name="Settings").click()
     fill(page, "JSON Schema", '{"required": ["email"]}')
     click(page, "Save settings")
-    expect(page.get_by_role("alert")).to_contain_text("'email' is a required property")
+    expect(page.get_by_role("alert")).to_contain_text('"email" is a required property')
     fill(page, "JSON Schema", '{"required": ["n"]}')
     click(page, "Save settings")
     expect(page.get_by_text("Saved.")).to_be_visible()

@@ -193,7 +193,7 @@ def test_a_topic_is_declared_found_and_read(server, visit):
     fill(page, "JSON Schema (optional)", '{"required": ["id"]}')
     click(page, "Declare topic")
     expect(page.get_by_text("app.refund is declared.")).to_be_visible()
-    assert "'id' is a required" in server.refused(422, "event/publish", topic="app.refund")
+    assert '"id" is a required' in server.refused(422, "event/publish", topic="app.refund")
 
     server.op("agent/put", **agent(publish(), {"topic": "app.refund"}))
     server.publish("app.refund", id="r-7")
