@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Literal, get_args
 
 from wakeful.engine.insight.health import LOOP_SHOWS_FOR, Evidence, Word, health
-from wakeful.engine.insight.wording import trigger_in_words
+from wakeful.engine.insight.wording import wake_in_words
 from wakeful.engine.ops.shapes import View
-from wakeful.engine.roster import EVERYTHING, Member, path_of
+from wakeful.engine.roster import EVERYTHING, Member, Roster, path_of
 from wakeful.engine.work.causes import LOOP_STOPPED
 from wakeful.store import effects, held, tasks, topics
 from wakeful.store.reader import Reader
@@ -49,7 +49,7 @@ class GridRow(View):
 def rows(engine: "Engine", reader: Reader) -> list[GridRow]:
     now, problem, roster = engine.clock(), engine.problem(), engine.roster
     tallies, cards = tasks.tallies(reader), effects.open_signoff_counts(reader)
-    slots = {schedule.name: schedule.next_at for schedule in reader.rows(Schedule)}
+    slots = next_wakes(reader, roster)
     loops, missed = topics.latest_by_agent(reader, LOOP_STOPPED, now - LOOP_SHOWS_FOR), held.missed_counts(reader)
     found = []
     for member in roster.by_name():
@@ -71,6 +71,12 @@ def rows(engine: "Engine", reader: Reader) -> list[GridRow]:
     return sorted(found, key=lambda row: get_args(Word).index(row.health))
 
 
+def next_wakes(reader: Reader, roster: Roster) -> dict[str, datetime | None]:
+    """By `agent/subscriber`: its next slot, or when its open batch is due."""
+    batches = (batch for batch in reader.rows(held.Batch) if not roster.is_paused(*batch.name.split("/")))
+    return {each.name: each.due_at for each in batches} | {each.name: each.next_at for each in reader.rows(Schedule)}
+
+
 def _row(member: Member, evidence: Evidence, missed: int) -> GridRow:
     word, why = health(evidence)
     if not evidence.wired:
@@ -85,7 +91,7 @@ def _row(member: Member, evidence: Evidence, missed: int) -> GridRow:
     return GridRow(
         name=member.name,
         purpose=member.declared.purpose,
-        wakes=[trigger_in_words(each.trigger) for each in member.subscribers.values()],
+        wakes=[wake_in_words(each) for each in member.subscribers.values()],
         health=word,
         health_why=why,
         last_activity=last_activity,

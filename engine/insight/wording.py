@@ -1,10 +1,12 @@
 """Triggers and topics as a person would say them."""
 
+import re
 from functools import lru_cache
 
 from cron_descriptor import Options, get_description
 
 from wakeful.engine import documents
+from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.trigger import Trigger
 from wakeful.engine.declarations.values import spell
 from wakeful.engine.routing.filters import OPERATORS, tests_in
@@ -49,11 +51,28 @@ _BY_FIRST_TOKEN = {
     "ingress": "Webhook refused",
 }
 _BY_ENDS = {("poll", "item"): "Poll found an item", ("file", "changed"): "File overwritten"}
+_ANY_FILE = re.compile(r"file\.([\w-]+)\.\*")
 _PAST_TENSES = {"put": "saved", "look": "checked"}
 _CRON_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 
 
+def wake_in_words(subscriber: Subscriber) -> str:
+    """Its trigger, and what closes its batch if it gathers one."""
+    words, batch = trigger_in_words(subscriber.trigger), subscriber.batch
+    if batch is None:
+        return words
+    slot = batch.cron and _clock_in_words(Trigger(cron=batch.cron, tz=batch.tz))
+    ends = [
+        f"at {batch.max:,} events" if "max" in batch.model_fields_set else None,
+        f"after {spell(batch.wait)}" if batch.wait else None,
+        slot and slot[0].lower() + slot[1:],
+    ]
+    return f"{words}; as a batch, {' or '.join(filter(None, ends))}"
+
+
 def trigger_in_words(trigger: Trigger) -> str:
+    if (folder := _ANY_FILE.fullmatch(trigger.topic or "")) and trigger.where == {"exists": True}:
+        return f"When a file in {folder[1]} is added or overwritten"
     if trigger.topic:
         tests = [
             f"{path} {_test_in_words(name, operand)}"

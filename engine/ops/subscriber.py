@@ -5,8 +5,9 @@ from typing import Any
 
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.values import Name
+from wakeful.engine.insight.grid import next_wakes
 from wakeful.engine.insight.review import review
-from wakeful.engine.insight.wording import trigger_in_words
+from wakeful.engine.insight.wording import wake_in_words
 from wakeful.engine.ops.event import routed_event
 from wakeful.engine.ops.registry import Reading, op, ops
 from wakeful.engine.ops.shapes import ById, Listing, Page, View, page_of_views
@@ -16,7 +17,6 @@ from wakeful.engine.routing.jinja import TemplateError
 from wakeful.engine.routing.templates import names_in
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.routing.verdicts import Word, judge, scope_of, title_of_batch
-from wakeful.store.schedules import Schedule
 
 
 class SubscriberView(View):
@@ -27,7 +27,7 @@ class SubscriberView(View):
     """The trigger in words."""
     paused: bool
     next_at: datetime | None
-    """Its next slot, if it is on the clock."""
+    """Its next slot, or when its open batch is due."""
 
 
 class Trial(ById):
@@ -76,13 +76,13 @@ def preview(call: Reading, trial: Trial) -> Tried:
 def list_subscribers(call: Reading, listing: Listing) -> Page[SubscriberView]:
     """Every agent's subscribers."""
     roster = call.engine.roster
-    next_at = {schedule.name: schedule.next_at for schedule in call.reader.rows(Schedule)}
+    next_at = next_wakes(call.reader, roster)
     views = [
         SubscriberView(
             agent=member.name,
             name=name,
             trigger=subscriber.trigger.document(),
-            wakes=trigger_in_words(subscriber.trigger),
+            wakes=wake_in_words(subscriber),
             paused=roster.is_paused(member.name, name),
             next_at=next_at.get(path_of(member.name, name)),
         )

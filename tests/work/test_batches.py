@@ -44,6 +44,9 @@ def test_monday_digest_holds_the_week_and_an_empty_week_makes_no_task(wakeful):
         wakeful.publish(n=n)
         wakeful.advance(days=2)
     wakeful.advance(hours=22, minutes=59)
+    (row,) = wakeful.op("agent/grid")["items"]
+    assert row["wakes"] == ["On app.ping; as a batch, at 08:00, only on Monday (Europe/Berlin)"]
+    assert row["next_at"] == "2027-01-11T07:00:00Z"
     assert wakeful.all("task") == []
 
     wakeful.advance(minutes=1)
