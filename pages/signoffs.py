@@ -60,6 +60,6 @@ def _recent(decided: list[Item]) -> None:
             layout.status(card["outcome"] or card["status"])
         with request:
             summary = f"{card['request']['method']} {card['request']['url']}{' (edited)' if card['draft'] else ''}"
-            literal.text(f"{card['agent']}: {card['title']}", quiet=summary)
+            literal.text(cards.heading(card), quiet=summary)
         with by:
             literal.text(card["decided_by"], quiet=card["reason"], label="By")

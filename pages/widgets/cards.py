@@ -24,13 +24,17 @@ _ANSWERS: dict[str, dict[str, tuple[str, Item]]] = {
 _BODIES = {"json": "JSON", "form": "a form", "text": "text"}
 
 
+def heading(card: Item) -> str:
+    return f"{card['agent']}: {card['title']}"
+
+
 def draw(card: Item) -> None:
     """A decided card is drawn as it was while open, so that the cards below it stay where they are."""
     key, is_open = f"card-{card['id']}", card["status"] == "open"
     with st.container(border=True, key=key):
         with st.container(horizontal=True):
-            about = f"{card['agent']}, {session.local(card['created_at'])}. {card['why']}"
-            literal.text(card["title"], strong=True, quiet=about)
+            about = f"{session.local(card['created_at'])}. {card['why']}"
+            literal.text(heading(card), strong=True, quiet=about)
             layout.status("waiting" if is_open else card["status"])
         exact, form = st.container(), Form(key, card["draft"] or card["request"])
         if card["kind"] == "effect":

@@ -7,6 +7,7 @@ from wakeful.engine.insight.wording import trigger_in_words
 @pytest.mark.parametrize(
     ("trigger", "words"),
     [
+        ({"topic": "file.inbox.*", "where": {"exists": True}}, "When a file in inbox is added or overwritten"),
         ({"every": "90s"}, "Every 90s"),
         ({"daily": "08:00", "tz": "europe/paris"}, "Every day at 08:00 (Europe/Paris)"),
         ({"at": "2027-03-01T10:00:00+01:00"}, "Once, on 2027-03-01 at 09:00 (UTC)"),
