@@ -1,19 +1,27 @@
 """Users' JSON Schemas: checking one, holding data to one, and sketching one from an example."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Annotated, Any, NoReturn
 
 import jsonschema_rs
 from pydantic import AfterValidator
+from pydantic_core import from_json
 
+from wakeful.engine import documents
 from wakeful.engine.refusals import Invalid, Problem
 
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "number", float: "number", type(None): "null"}
 
 
 def _validator(schema: dict[str, Any]) -> jsonschema_rs.Validator:
+    return _compiled(documents.dump(schema))
+
+
+@lru_cache(maxsize=256)  # Every record written and event published asks, in the writer.
+def _compiled(schema: bytes) -> jsonschema_rs.Validator:
     # Its patterns take bounded time. Python's own can backtrack for hours on an ordinary name, holding the GIL.
-    return jsonschema_rs.validator_for(schema, retriever=_fetch_nothing)
+    return jsonschema_rs.validator_for(from_json(schema), retriever=_fetch_nothing)
 
 
 def _fetch_nothing(uri: str) -> NoReturn:
