@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wakeful.engine import journal
+from wakeful.engine import documents, journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.roster import EVERYTHING, Member, path_of
@@ -18,7 +18,7 @@ def save(commit: Commit, declared: Agent, actor: str) -> Member:
     """Make a new version, unless nothing has changed."""
     old = commit.engine.roster.members.get(declared.name)
     document = declared.document()
-    if old and repr(old.saved.document) == repr(document):  # `==` would take 1 for true.
+    if old and documents.identical(old.saved.document, document):
         return old
     _replace(commit, declared.name, document, actor)
     member = commit.engine.roster.member(declared.name)

@@ -60,6 +60,11 @@ def same(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
+def identical(one: Any, other: Any) -> bool:
+    """Whether nothing at all was edited, not even the order of keys. `==` would take 1 for true."""
+    return repr(one) == repr(other)
+
+
 def check_depth(document: Any, what: str) -> None:
     """Refuse nesting that could be stored, once wrapped in a request or a result, but not read again.
 

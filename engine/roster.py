@@ -11,6 +11,7 @@ from wakeful.engine.refusals import no_such
 from wakeful.engine.routing.topics import TopicIndex
 from wakeful.engine.routing.verdicts import permission_to_hear
 from wakeful.store.agents import Declaration
+from wakeful.store.tasks import Task
 
 EVERYTHING = "*"
 
@@ -24,6 +25,11 @@ class Member:
         self.declared = Agent.model_validate(saved.document)
         self.subscribers = {each.name: each for each in self.declared.subscribers}
         self.caller = caller_of(self.declared)
+
+    def subscriber_for(self, task: Task) -> Subscriber | None:
+        """The task's subscriber in this version, if it can take the task: one event and a batch are not alike."""
+        subscriber = self.subscribers.get(task.subscriber)
+        return subscriber if subscriber and bool(subscriber.batch) == bool(task.batch) else None
 
 
 class Roster:

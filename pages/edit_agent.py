@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import streamlit as st
 
+from wakeful.engine import documents
 from wakeful.engine.ops.registry import ops_for_agents
 from wakeful.engine.refusals import Forbidden, Invalid, NotFound, Problem, Refusal
 from wakeful.pages.widgets import hosts, layout, literal, reactions, session, subscribers, trial
@@ -46,7 +47,7 @@ def render() -> None:
 
     current = _stored(form.document.get("name"))
     overtaken = bool(name and current and current["version"] != draft.version)
-    if overtaken and repr(form.document) == repr(draft.saved):
+    if overtaken and documents.identical(form.document, draft.saved):
         del drafts[name]
         st.rerun()
     with st.container(horizontal=True):

@@ -45,7 +45,7 @@ def page(reader: Reader, model: type[R], fields: Collection[str], asked: Asked, 
 
 
 def page_where(reader: Reader, model: type[R], where: list[Condition], asked: Asked) -> Found[R]:
-    older = [model.c.id < _position(asked.cursor)] if asked.cursor else []
+    older = _older(model.table, asked.cursor)
     return _cut(reader.rows(model, *where, *older, newest_first=True, limit=asked.limit + 1), asked.limit)
 
 
@@ -124,7 +124,11 @@ def _conditions(
 ) -> list[Condition]:
     compiler = Compiler(reader.database, {name: table.c.get(name, sa.null()) for name in fields})
     where = [compiler.condition(term) for term in terms]
-    return [*where, table.c.id < _position(cursor)] if cursor else where
+    return [*where, *_older(table, cursor)]
+
+
+def _older(table: sa.Table, cursor: str | None) -> list[Condition]:
+    return [table.c.id < _position(cursor)] if cursor else []
 
 
 def _cut(rows: Sequence[Any], limit: int) -> Found[Any]:

@@ -11,7 +11,7 @@ from wakeful.store import paging
 from wakeful.store.q import Compiler, parse
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, digest, postgres_index, serial
-from wakeful.store.transaction import Transaction
+from wakeful.store.transaction import KEYS_A_STATEMENT, Transaction
 
 
 class Collection(Row, table=True):
@@ -39,7 +39,6 @@ Documents = Iterator[tuple[str, dict[str, Any]]]
 Versions = dict[str, tuple[int, int]]
 """For each id, a value that differs once the record is changed, or deleted and made again."""
 
-_MOST_BY_KEY = 2000
 _OWN_FIELDS = {
     "id": Record.c.name,
     "_version": Record.c.version,
@@ -74,7 +73,7 @@ def data_of(reader: Reader, collection: str, names: Set[str]) -> Documents:
 
 def _among(collection: str, names: Set[str]) -> sa.ColumnElement[bool]:
     """At least the records with these ids: past a few, reading the whole collection is quicker."""
-    if len(names) > _MOST_BY_KEY:
+    if len(names) > KEYS_A_STATEMENT:
         return Record.c.collection == collection
     return Record.c.key.in_([key_of(collection, name) for name in names])
 

@@ -20,7 +20,7 @@ from wakeful.store.rows import Changed, Row, shape_of
 from wakeful.store.stage import Stage
 
 # Past about this many, DuckDB stops using an index.
-_KEYS_A_STATEMENT = 2000
+KEYS_A_STATEMENT = 2000
 
 
 class Link(NamedTuple):
@@ -75,8 +75,8 @@ class Transaction(Reader):
                     wanted[index].append(value)
         for (model, by), values in wanted.items():
             shape = shape_of(model)
-            for start in range(0, len(values), _KEYS_A_STATEMENT):
-                some = {"keys": values[start : start + _KEYS_A_STATEMENT]}
+            for start in range(0, len(values), KEYS_A_STATEMENT):
+                some = {"keys": values[start : start + KEYS_A_STATEMENT]}
                 for found in self._connection.execute(_lookup(model, by), some).all():
                     newer = self._stage.find(shape, shape.primary, found[shape.key]) if self._stage else None
                     self._build(model, newer or found)
@@ -108,8 +108,8 @@ class Transaction(Reader):
 
     def delete(self, *rows: Row) -> None:
         """Delete rows of one table."""
-        for start in range(0, len(rows), _KEYS_A_STATEMENT):
-            some, primary = rows[start : start + _KEYS_A_STATEMENT], shape_of(type(rows[0])).primary
+        for start in range(0, len(rows), KEYS_A_STATEMENT):
+            some, primary = rows[start : start + KEYS_A_STATEMENT], shape_of(type(rows[0])).primary
             self.flush()
             self._connection.execute(
                 sa.delete(some[0].table).where(some[0].c[primary].in_([vars(row)[primary] for row in some]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from wakeful.engine import agents
+from wakeful.engine import agents, documents
 from wakeful.engine.commit import Commit
 from wakeful.engine.ops import registry
 from wakeful.engine.ops.collection import NewCollection
@@ -60,7 +60,7 @@ class _Applying:
 
     def _put(self, entry: Entry) -> None:
         claim, document = self._claims.get(entry.key), entry.declared.document()
-        if claim and repr(claim.document) == repr(document):  # `==` would take 1 for true.
+        if claim and documents.identical(claim.document, document):
             return
         if not self._ownership.owner(entry.noun, entry.name) and self._is_taken(entry):
             raise Conflict(

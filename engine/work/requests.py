@@ -56,13 +56,11 @@ def retry(commit: Commit, task: Task, actor: str) -> None:
     if task.status not in ("failed", "cancelled"):
         raise Conflict(f"Task {task.id} is {task.status}. Only a failed or cancelled task can be tried again.")
     member = commit.engine.roster.member(task.agent)
-    subscriber = member.subscribers.get(task.subscriber)
-    if subscriber and bool(subscriber.batch) == bool(task.batch):
+    if subscriber := member.subscriber_for(task):
         task.declaration = member.saved.id
         if task.status == "failed" and task.run == 0 and not task.batch:
-            _finish_routing(
-                commit, task, Wake(event := commit.need(Event, task.event), member, subscriber, fill(subscriber, event))
-            )
+            event = commit.need(Event, task.event)
+            _finish_routing(commit, task, Wake(event, member, subscriber, fill(subscriber, event)))
     for effect in effects.effects_of(commit, [task.id]):
         # One that may have been acted on stays the step's, so that it is not simply sent again.
         if effect.status != "sent" and not ledger.in_doubt(effect):

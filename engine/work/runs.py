@@ -75,8 +75,7 @@ def _subscriber(commit: Commit, task: Task, versions: dict[int, Member]) -> Subs
     """A task starts with its subscriber's latest reaction, and keeps that one to its end."""
     member = commit.engine.roster.member(task.agent)
     versions[member.saved.id] = member
-    latest = member.subscribers.get(task.subscriber)
-    if task.run == 1 and task.declaration != member.saved.id and latest and bool(latest.batch) == bool(task.batch):
+    if task.run == 1 and task.declaration != member.saved.id and member.subscriber_for(task):
         task.declaration = member.saved.id
     if task.declaration not in versions:
         versions[task.declaration] = Member(commit.need(Declaration, task.declaration))

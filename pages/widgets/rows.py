@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from wakeful.engine import documents
 from wakeful.engine.refusals import Invalid, Problem, Refusal
 from wakeful.engine.routing.filters import OPERATORS, tests_in
 from wakeful.pages.widgets import literal
@@ -43,7 +44,7 @@ def conditions(form: Form, name: str, paths: Sequence[str]) -> None:
 
 def _spelt(tests: dict[str, Any], saved: Any) -> Any:
     """A path's tests as they were written, or else in the shortest way."""
-    return next((each for each in (saved, tests.get("$eq")) if repr(tests_in(each)) == repr(tests)), tests)
+    return next((each for each in (saved, tests.get("$eq")) if documents.identical(tests_in(each), tests)), tests)
 
 
 def _number(typed: str) -> int | float:
