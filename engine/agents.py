@@ -66,6 +66,9 @@ def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: 
             lifecycle.cancel(commit, held_back, "Its subscriber was removed while paused.", actor)
         set_switch(commit, path_of(name, gone), paused=False)
     schedules.follow(commit, old, new)
+    if old and new and (old.declared.model, old.declared.budget) != (new.declared.model, new.declared.budget):
+        for task in tasks.blocked(commit, ("model", "budget"), name):
+            lifecycle.nudge(commit, task)
 
 
 def _switched(commit: Commit, agent: str | None, subscriber: str | None, actor: str, *, paused: bool) -> None:

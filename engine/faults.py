@@ -13,6 +13,7 @@ Point = Literal[
     "effect.committed_but_not_sent",
     "effect.sent_but_not_recorded",
     "effect.recorded_but_task_not_finished",
+    "step.saved",
 ]
 
 _armed: dict[Point, Callable[[], object]] = {}

@@ -12,6 +12,7 @@ from wakeful.engine.refusals import Forbidden
 USE_SECRET = "secret/use"
 ALLOW_HOST = "host/allow"
 ALLOW_PATH = "path/allow"
+USE_WORKFLOW = "workflow/use"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,10 @@ class Caller:
             if fnmatchcase(op, held_op) and fnmatchcase(scope, held_scope.replace("[", "[[]") or "*"):
                 return True
         return False
+
+    def may_call(self, op: str) -> bool:
+        """Whether it holds the op in any scope at all."""
+        return any(fnmatchcase(op, held.partition(":")[0]) for held in self.permissions)
 
     def require(self, permission: str) -> None:
         if not self.holds(permission):

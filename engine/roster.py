@@ -3,17 +3,21 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from wakeful.engine import desks
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.subscriber import Subscriber
-from wakeful.engine.permissions import Caller, actor_of
-from wakeful.engine.reactions.checks import permissions_needed
+from wakeful.engine.holdings import caller_of
 from wakeful.engine.refusals import no_such
-from wakeful.engine.routing.topics import TopicIndex
-from wakeful.engine.routing.verdicts import permission_to_hear
+from wakeful.engine.routing.topics import TopicIndex, overlap
 from wakeful.store.agents import Declaration
 from wakeful.store.tasks import Task
 
 EVERYTHING = "*"
+DESK = "desk"
+
+_AT_THE_DESK = (
+    "Someone has written to you, or handed you a task. Do what they ask as far as your rules allow, and reply."
+)
 
 
 class Member:
@@ -24,11 +28,13 @@ class Member:
         self.name = saved.agent
         self.declared = Agent.model_validate(saved.document)
         self.subscribers = {each.name: each for each in self.declared.subscribers}
+        self.listeners = _desk_listener(self.declared) | self.subscribers
+        """Its subscribers, and the one that answers at its desk unless it declares its own."""
         self.caller = caller_of(self.declared)
 
     def subscriber_for(self, task: Task) -> Subscriber | None:
         """The task's subscriber in this version, if it can take the task: one event and a batch are not alike."""
-        subscriber = self.subscribers.get(task.subscriber)
+        subscriber = self.listeners.get(task.subscriber)
         return subscriber if subscriber and bool(subscriber.batch) == bool(task.batch) else None
 
 
@@ -46,13 +52,13 @@ class Roster:
 
     def put(self, name: str, member: Member | None, version: int) -> None:
         if old := self.members.get(name):
-            for subscriber in old.subscribers.values():
+            for subscriber in old.listeners.values():
                 self._index.remove(pattern_of(name, subscriber), (old, subscriber.name))
         if member is None:
             self.members.pop(name, None)
         else:
             self.members[name] = member
-            for subscriber in member.subscribers.values():
+            for subscriber in member.listeners.values():
                 self._index.add(pattern_of(name, subscriber), (member, subscriber.name))
         self.version = version
 
@@ -66,7 +72,7 @@ class Roster:
 
     def listening(self, topic: str) -> Iterator[tuple[Member, Subscriber]]:
         for member, name in self._index.matching(topic):
-            yield member, member.subscribers[name]
+            yield member, member.listeners[name]
 
     def is_paused(self, agent: str, subscriber: str) -> bool:
         paused = self.paused
@@ -82,23 +88,11 @@ def pattern_of(agent: str, subscriber: Subscriber) -> str:
     return subscriber.trigger.topic or f"clock.{agent}.{subscriber.name}"
 
 
-def caller_of(agent: Agent) -> Caller:
-    """An agent always holds its own tasks."""
-    own = (f"{op}:{agent.name}" for op in ("task/create", "task/list"))
-    return Caller(actor_of(agent.name), (*permissions_of(agent), *own))
-
-
-def permissions_of(agent: Agent) -> tuple[str, ...]:
-    """As declared, or else just what its triggers and reactions need."""
-    if agent.permissions is not None:
-        return tuple(agent.permissions)
-    return tuple({each: None for subscriber in agent.subscribers for each in needs_of(agent.name, subscriber)})
-
-
-def needs_of(agent: str, subscriber: Subscriber) -> list[str]:
-    trigger = subscriber.trigger
-    heard = (
-        permission_to_hear(pattern) for pattern in (trigger.topic, trigger.unless and trigger.unless.topic) if pattern
-    )
-    called = (each for reaction in subscriber.reactions.values() for each in permissions_needed(agent, reaction))
-    return [*filter(None, heard), *called]
+def _desk_listener(agent: Agent) -> dict[str, Subscriber]:
+    topic = desks.topic_of(agent.name)
+    patterns = (each.trigger.topic for each in agent.subscribers if each.trigger.topic)
+    if not agent.uses_a_model or any(overlap(pattern, topic) for pattern in patterns):
+        return {}
+    title = "{{ event.data.text | default('desk') | string | truncate(80) }}"
+    declared = {"name": DESK, "trigger": {"topic": topic}, "title": title, "do": {"model": _AT_THE_DESK}}
+    return {DESK: Subscriber.model_validate(declared)}

@@ -18,7 +18,7 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.credentials import Credentials
 from wakeful.engine.home import Home
 from wakeful.engine.ops.registry import ops
-from wakeful.engine.outside.http import HttpSender
+from wakeful.engine.outside.http import HttpClient
 from wakeful.engine.outside.secrets import Secrets
 from wakeful.engine.outside.vault import Vault
 from wakeful.engine.refusals import CannotStart
@@ -49,7 +49,7 @@ class Engine:
     """Enter it to start it. Leaving lets running work finish, briefly, and closes the store."""
 
     store: Store[Commit]
-    http: HttpSender
+    http: HttpClient
     secrets: Secrets
     vault: Vault
     started_at: datetime
@@ -185,7 +185,7 @@ class Engine:
                 self._looping.set_exception(error)
 
     async def _serve(self) -> None:
-        async with HttpSender() as self.http:
+        async with HttpClient() as self.http:
             self.alarms.start()
             services = [asyncio.create_task(self._run(service)) for service in self.services.values()]
             self._looping.set_result(asyncio.get_running_loop())

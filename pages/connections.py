@@ -2,13 +2,27 @@
 
 import streamlit as st
 
-from wakeful.pages.widgets import folders, ingresses, keys, layout, mailboxes, packages, polls, secrets, session
+from wakeful.pages.widgets import (
+    folders,
+    ingresses,
+    keys,
+    layout,
+    mailboxes,
+    mcp_servers,
+    models,
+    packages,
+    polls,
+    secrets,
+    session,
+)
 
 _SECTIONS = {
     "Ingresses": ingresses.draw,
     "Folders": folders.draw,
     "Polls": polls.draw,
     "Mailboxes": mailboxes.draw,
+    "Models": models.draw,
+    "MCP servers": mcp_servers.draw,
     "Secrets": secrets.draw,
     "Packages": packages.draw,
     "API keys": keys.draw,

@@ -6,7 +6,19 @@ import streamlit as st
 
 from wakeful.engine.refusals import Forbidden, Refusal
 from wakeful.engine.runtime import Engine
-from wakeful.pages import activity, agent, connections, data, edit_agent, signoffs, standing_agents, topics
+from wakeful.pages import (
+    activity,
+    agent,
+    connections,
+    data,
+    edit_agent,
+    knowledge,
+    signoffs,
+    standing_agents,
+    task,
+    tasks,
+    topics,
+)
 from wakeful.pages.widgets import literal, live, pausing, session, style
 
 _MARK = Path(__file__).with_name("mark.svg")
@@ -39,11 +51,14 @@ def _pages(signoffs_title: str) -> list[st.Page]:
     return [
         st.Page(standing_agents.render, title="Standing agents", icon=":material/visibility:", default=True),
         st.Page(signoffs.render, title=signoffs_title, icon=":material/approval:", url_path="signoffs"),
+        st.Page(tasks.render, title="Tasks", icon=":material/checklist:", url_path="tasks"),
         st.Page(activity.render, title="Activity", icon=":material/history:", url_path="activity"),
         st.Page(topics.render, title="Topics", icon=":material/tag:", url_path="topics"),
         st.Page(data.render, title="Data", icon=":material/table:", url_path="data"),
+        st.Page(knowledge.render, title="Knowledge", icon=":material/menu_book:", url_path="knowledge"),
         st.Page(connections.render, title="Connections", icon=":material/cable:", url_path="connections"),
         st.Page(agent.render, title="Agent", url_path="agent", visibility="hidden"),
+        st.Page(task.render, title="Task", url_path="task", visibility="hidden"),
         st.Page(edit_agent.render, title="Agent form", url_path="edit", visibility="hidden"),
     ]
 

@@ -27,6 +27,7 @@ _PYTHON_TYPES: dict[type[sa.types.TypeEngine[Any]], type | None] = {
     sa.LargeBinary: bytes,
     sa.BigInteger: int,
     sa.Integer: int,
+    sa.Double: float,
     sa.Boolean: bool,
 }
 _TYPES = {kind.__name__: kind for kind in _PYTHON_TYPES}

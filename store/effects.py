@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from wakeful.store.overflow import LargeJson
 from wakeful.store.reader import Reader
-from wakeful.store.rows import Instant, Row, Text, column, one_of, postgres_index, serial, set_only_while
+from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial, set_only_while
 
 EffectStatus = Literal["waiting", "ready", "sending", "sent", "failed", "unknown", "rejected", "cancelled"]
-SignoffKind = Literal["effect", "unknown"]
-SignoffStatus = Literal["open", "approved", "rejected", "settled", "cancelled"]
+SignoffKind = Literal["effect", "question", "unknown"]
+SignoffStatus = Literal["open", "approved", "rejected", "answered", "settled", "cancelled"]
 
 
 class Effect(Row, table=True):
@@ -23,13 +23,18 @@ class Effect(Row, table=True):
     task: int = column(sa.BigInteger)
     step: str = column(Text)
     op: str = column(Text)
+    by_model: bool = False
     request: dict[str, Any] = column(LargeJson)
     idempotency_key: str = column(Text)
     status: EffectStatus = column(Text)
     """`sending` is committed before a byte leaves, so after a crash it means "may have arrived"."""
+    abandoned: bool = False
+    """A person chose to leave it unknown, so nobody is asked again until its task is tried again."""
     superseded: bool = False
     """Its task was tried again, and the step drafts a new request."""
     approver: str | None = column(Text, default=None)
+    edited: list[str] | None = column(Json, default=None)
+    """The fields of `request` that the approver changed."""
     attempts: int = 0
     outcome: str | None = column(Text, default=None)
     created_at: datetime = column(Instant)
@@ -42,7 +47,8 @@ class Signoff(Row, table=True):
         set_only_while(
             "decided_says_who", "decided_by", tuple(each for each in get_args(SignoffStatus) if each != "open")
         ),
-        postgres_index("signoff_open", "task", where="status = 'open'"),
+        postgres_index("signoff_by_task", "task"),
+        postgres_index("signoff_open", "agent", where="status = 'open'"),
     )
 
     id: int = serial()
@@ -50,12 +56,19 @@ class Signoff(Row, table=True):
     status: SignoffStatus = column(Text, default="open")
     agent: str = column(Text)
     task: int = column(sa.BigInteger)
-    effect: int = column(sa.BigInteger)
+    step: str = column(Text)
+    op: str = column(Text)
+    effect: int | None = column(sa.BigInteger, default=None)
+    by_model: bool = False
+    """A model asked, so a refusal is told to it and does not cancel the task."""
+    thread: str | None = column(Text, default=None)
     title: str = column(Text)
     why: str = column(Text)
     request: dict[str, Any] = column(LargeJson)
     draft: dict[str, Any] | None = column(LargeJson, default=None)
     """The request as the agent wrote it, if a person edited it."""
+    value: Any = column(LargeJson, default=None, nullable=True)
+    """The answer to a question."""
     outcome: str | None = column(Text, default=None)
     reason: str | None = column(Text, default=None)
     created_at: datetime = column(Instant)
@@ -73,6 +86,14 @@ def sending(reader: Reader) -> list[Effect]:
 
 def open_signoffs(reader: Reader, tasks: Sequence[int]) -> list[Signoff]:
     return reader.rows(Signoff, Signoff.c.status == "open", Signoff.c.task.in_(tasks))
+
+
+def signoffs_of(reader: Reader, tasks: Sequence[int]) -> list[Signoff]:
+    return reader.rows(Signoff, Signoff.c.task.in_(tasks))
+
+
+def open_in_thread(reader: Reader, agent: str, thread: str | None) -> list[Signoff]:
+    return reader.rows(Signoff, Signoff.c.status == "open", Signoff.c.agent == agent, Signoff.c.thread == thread)
 
 
 def open_signoff_counts(reader: Reader) -> dict[str, int]:

@@ -22,6 +22,7 @@ _BYTES_SIFTED_A_PAGE = 256_000_000
 _COLUMN_TYPES: dict[type, type[sa.types.TypeEngine[Any]]] = {
     str: Text,
     int: sa.BigInteger,
+    float: sa.Double,
     bool: sa.Boolean,
     datetime: Instant,
 }

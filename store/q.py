@@ -179,6 +179,9 @@ def _fit(value: Value, column: sa.ColumnElement[Any], name: str) -> object:
             wanted = "a whole number"
             if abs(number := int(str(value))) < 2 ** (63 if isinstance(kind, sa.BigInteger) else 31):
                 return number
+        elif isinstance(kind, sa.Double):
+            wanted = "a number"
+            return float(str(value))
         elif isinstance(kind, sa.Boolean):
             wanted = "true or false"
             if isinstance(value, bool):

@@ -12,6 +12,9 @@ from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgre
 
 TaskStatus = Literal["ready", "running", "blocked", "done", "failed", "cancelled"]
 UNFINISHED = ("ready", "running", "blocked")
+WaitingFor = Literal["model", "budget", "signoff", "question", "retry", "event", "task", "time"]
+"""A task that waits for several things names the first of them here."""
+StepStatus = Literal["done", "skipped", "excused", "waiting", "failed"]
 
 
 class Task(Row, table=True):
@@ -42,11 +45,20 @@ class Task(Row, table=True):
     """The event from outside that began that chain."""
     title: str = column(Text)
     status: TaskStatus = column(Text, default="ready")
-    waiting_for: str | None = column(Text, default=None)
+    thread: str | None = column(Text, default=None)
+    waiting_for: WaitingFor | None = column(Text, default=None)
     wake_at: datetime | None = column(Instant, default=None)
     run: int = 0
     """How many runs have started. Only the latest may write."""
     failures: int = 0
+    """Of whole runs, as by a time limit. A step counts its own."""
+    nudged: bool = False
+    """Something that it waited for came while it was running, so it must look again before it waits."""
+    called_off: str | None = column(Text, default=None)
+    """Why it will be cancelled, once what a person had already approved is sent."""
+    awaited_by: int | None = column(sa.BigInteger, default=None)
+    tokens: int | None = column(sa.BigInteger, default=None)
+    cost: float | None = column(sa.Double, default=None)
     result: Any = column(LargeJson, default=None, nullable=True)
     error: str | None = column(Text, default=None)
     created_at: datetime = column(Instant)
@@ -56,15 +68,34 @@ class Task(Row, table=True):
 
 
 class Step(Row, table=True):
-    __table_args__ = (postgres_index("step_by_task", "task"),)
+    __table_args__ = (one_of("status", get_args(StepStatus)), postgres_index("step_by_task", "task"))
 
     id: int = serial()
     task: int = column(sa.BigInteger)
     name: str = column(Text)
     op: str = column(Text)
+    status: StepStatus = column(Text, default="waiting")
+    """`excused` failed for good, and its reaction went on. A `waiting` or `failed` step is taken again."""
     run: int
-    result: Any = column(LargeJson, nullable=True)
+    input: Any = column(LargeJson, default=None, nullable=True)
+    """An effect has none here: the ledger holds its request."""
+    mark: str | None = column(Text, default=None)
+    """What a workflow knows it by, to tell whether its code has changed."""
+    result: Any = column(LargeJson, default=None, nullable=True)
+    error: str | None = column(Text, default=None)
+    log: list[str] | None = column(LargeJson, default=None)
+    failures: int = 0
+    due_at: datetime | None = column(Instant, default=None)
+    """When its wait ends, or its next attempt may start."""
+    tokens_in: int | None = column(sa.BigInteger, default=None)
+    tokens_out: int | None = column(sa.BigInteger, default=None)
+    cost: float | None = column(sa.Double, default=None)
+    started_at: datetime = column(Instant)
     time: datetime = column(Instant)
+
+    @property
+    def is_over(self) -> bool:
+        return self.status not in ("waiting", "failed")
 
 
 class Once(Row, table=True):
@@ -98,6 +129,8 @@ class Tally(NamedTuple):
     last_failed: datetime | None = None
     last_done: datetime | None = None
     retrying: int = 0
+    needing_a_model: int = 0
+    over_budget: int = 0
 
 
 def pending(reader: Reader) -> list[Pending]:
@@ -114,6 +147,11 @@ def running(reader: Reader) -> list[Task]:
 
 def unfinished(reader: Reader, agent: str) -> list[Task]:
     return reader.rows(Task, Task.c.finished_at.is_(None), Task.c.agent == agent)
+
+
+def blocked(reader: Reader, waiting_for: Collection[WaitingFor], agent: str | None = None) -> list[Task]:
+    whose = [Task.c.agent == agent] if agent else []
+    return reader.rows(Task, Task.c.finished_at.is_(None), Task.c.waiting_for.in_(waiting_for), *whose)
 
 
 def unstarted(reader: Reader, agents: Collection[str]) -> dict[tuple[str, str], int]:
@@ -144,6 +182,6 @@ def tallies(reader: Reader) -> dict[str, Tally]:
         sa.func.max(Task.c.active_at),
         finished.filter(Task.c.status == "failed"),
         finished.filter(Task.c.status == "done"),
-        sa.func.count().filter(Task.c.waiting_for == "retry"),
+        *(sa.func.count().filter(Task.c.waiting_for == each) for each in ("retry", "model", "budget")),
     ).group_by(Task.c.agent)
     return {agent: Tally(*figures) for agent, *figures in reader.execute(query)}

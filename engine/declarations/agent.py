@@ -6,6 +6,7 @@ from pydantic import Field, field_validator
 
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.hosts import HostRule
+from wakeful.engine.declarations.mind import DEFAULT_MODEL, Budget, Doc, Knowledge
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.values import Name, Permission, Prose
 
@@ -18,6 +19,20 @@ class Agent(Declared):
     """What it is for, in a line."""
     note: Prose = ""
     """Anything that the next operator should know."""
+    persona: Prose = ""
+    """Who its model is to be, and how it writes."""
+    goals: list[Prose] = Field([], max_length=100)
+    """What its model works towards."""
+    rules: list[Prose] = Field([], max_length=100)
+    """What its model is told to keep to. Only permissions and host rules are enforced."""
+    docs: dict[Name, Doc] = Field({}, max_length=100)
+    """Texts for its model, by name. A file is read afresh at every wake."""
+    model: Name = DEFAULT_MODEL
+    """A name from `model/put`."""
+    knowledge: Knowledge = Knowledge()
+    budget: Budget = Budget()
+    mcp: list[Name] = Field([], max_length=100)
+    """The MCP servers whose tools it may call."""
     concurrency: int = Field(1, ge=1, le=1000)
     """How many of its tasks run at once."""
     permissions: list[Permission] | None = Field(None, max_length=1000)
@@ -31,6 +46,15 @@ class Agent(Declared):
     paused: bool = False
     """How it starts. After that, the operator's switch holds."""
     subscribers: list[Subscriber] = Field([], max_length=20_000)
+
+    @property
+    def domain(self) -> str:
+        return self.knowledge.domain or self.name
+
+    @property
+    def uses_a_model(self) -> bool:
+        actions = (action for each in self.subscribers for action in each.do.actions.values())
+        return bool("model" in self.model_fields_set or self.persona or any(action.model for action in actions))
 
     @field_validator("subscribers")
     @classmethod

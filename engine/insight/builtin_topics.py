@@ -17,7 +17,7 @@ _OF_A_SLOT = {"agent": _TEXT, "subscriber": _TEXT, "slots": {"type": "array", "i
 _LIFECYCLE = {
     "task.created": "A task was made.",
     "task.started": "A task's first run began.",
-    "task.blocked": "A task began to wait: for a person, a time or its next attempt.",
+    "task.blocked": "A task began to wait: for a person, a model, an event, a time or its next attempt.",
     "task.completed": "A task was done.",
     "task.failed": "A task failed, and will not be tried again by itself.",
     "task.cancelled": "A task was cancelled, or its request rejected.",
@@ -28,6 +28,7 @@ _LIFECYCLE = {
     "run.interrupted": "The server stopped during an attempt.",
     "step.started": "A step began.",
     "step.completed": "A step's result was saved.",
+    "step.skipped": "A pipeline's step was skipped.",
     "step.failed": "A step failed.",
     "effect.sent": "A request was sent, and its reply was good.",
     "effect.failed": "A request was refused, or could not be sent.",
@@ -50,6 +51,11 @@ def _of_a_task(topic: str) -> dict[str, object]:
 BUILT_IN = [
     *(Offered(topic, description, _of_a_task(topic)) for topic, description in _LIFECYCLE.items()),
     Offered("task.requested", "A person or an agent asked for a task. The data is its input."),
+    Offered(
+        "desk.*.posted",
+        "Someone wrote at an agent's desk.",
+        {"type": "object", "properties": {"id": _TEXT, "author": _TEXT, "text": _TEXT, "thread": _MAYBE_TEXT}},
+    ),
     Offered(
         "agent.status_changed",
         "An agent, or one of its subscribers, was paused or resumed.",

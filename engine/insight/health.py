@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from wakeful.engine.sources.schedules import ON_TIME
 from wakeful.store.tasks import Tally
 
-Word = Literal["late", "looping", "failing", "waiting", "paused", "unwired", "new", "healthy"]
+Word = Literal["late", "looping", "failing", "over_budget", "waiting", "paused", "unwired", "new", "healthy"]
 
 LOOP_SHOWS_FOR = timedelta(hours=1)
 
@@ -39,6 +39,13 @@ def health(of: Evidence) -> tuple[Word, str]:
         return "failing", "Its last task failed."
     if tally.retrying:
         return "failing", f"{_counted(tally.retrying, 'task')} waiting to be tried again."
+    if tally.over_budget:
+        return (
+            "over_budget",
+            f"It has reached its daily limit. {_counted(tally.over_budget, 'task')} waiting for tomorrow.",
+        )
+    if tally.needing_a_model:
+        return "waiting", f"It needs a model. {_counted(tally.needing_a_model, 'task')} waiting until one is set up."
     if of.open_signoffs:
         return "waiting", f"{_counted(of.open_signoffs, 'sign-off')} waiting for a person."
     if tally.active_at is None:

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import httpx
 
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.reaction import Call
 from wakeful.engine.declarations.subscriber import Subscriber
+from wakeful.engine.holdings import caller_of, needs_of
 from wakeful.engine.insight.catalog import Catalog
 from wakeful.engine.ops.shapes import View
 from wakeful.engine.outside import hosts
@@ -15,7 +17,6 @@ from wakeful.engine.permissions import Caller
 from wakeful.engine.reactions import checks
 from wakeful.engine.records import Collections
 from wakeful.engine.refusals import Invalid, Problem, Refusal
-from wakeful.engine.roster import caller_of, needs_of
 from wakeful.engine.routing.templates import is_template
 from wakeful.engine.routing.verdicts import permission_to_hear
 from wakeful.store.reader import Reader
@@ -51,7 +52,10 @@ def review(engine: "Engine", reader: Reader, agent: Agent) -> Review:
         for subscriber in agent.subscribers
         for warning in (*_of_trigger(engine, subscriber, doubts), *_of_reaction(engine, agent, caller, subscriber))
     ]
-    reached = {hosts.host_of(target.url) for each in agent.subscribers if (target := _target(each))}
+    for service in engine.services.values():
+        warnings += service.review(agent)
+    calls = (call for each in agent.subscribers for call in each.calls.values())
+    reached = {hosts.host_of(target.url) for call in calls if (target := _target(call))}
     return Review(hosts=sorted(reached), warnings=warnings)
 
 
@@ -64,8 +68,8 @@ def _problems(agent: Agent, caller: Caller, subscriber: Subscriber) -> Iterator[
     for pattern in _heard(subscriber):
         if (needed := permission_to_hear(pattern)) and ":" in needed and not caller.holds(needed):
             yield Problem("trigger", f'Hearing {pattern} needs the permission "{needed}". Add it to `permissions`.')
-    for key, reaction in subscriber.reactions.items():
-        for field, message in checks.problems(agent.name, reaction, reads_only=key == "if"):
+    for key, call in subscriber.calls.items():
+        for field, message in checks.problems(agent, call, reads_only=key == "if"):
             yield Problem(f"{key}.{field}", message)
 
 
@@ -81,26 +85,30 @@ def _of_trigger(engine: "Engine", subscriber: Subscriber, doubts: dict[str, str]
 
 
 def _of_reaction(engine: "Engine", agent: Agent, caller: Caller, subscriber: Subscriber) -> Iterator[str]:
-    args, target = subscriber.do.args, _target(subscriber)
     try:
-        for permission in needs_of(agent.name, subscriber):
-            if "*" not in permission and permission != "record/get":
+        for permission in needs_of(agent, subscriber):
+            if "*" not in permission and permission not in ("record/get", "desk/list"):
                 caller.require(permission)
         if subscriber.condition and not is_template(read := subscriber.condition.args.get("collection")) and read:
             engine.service(Collections).named(read)
-        if subscriber.do.op != "http/send":
-            return
-        if args.get("secret") and not is_template(args["secret"]):
-            engine.secrets.lend(args["secret"], agent, target and target.url)
-        known = target and target.whole and not is_template(args["method"])
-        if target and (known or not any(hosts.host_matches(rule.host, target.url) for rule in agent.outside)):
-            hosts.clear(agent.outside, str(args["method"]).upper(), target.url)
+        for call in subscriber.calls.values():
+            if call.op == "http/send":
+                _clear(engine, agent, call)
     except Refusal as refusal:
         yield refusal.message
 
 
-def _target(subscriber: Subscriber) -> _Target | None:
-    return _start_of(subscriber.do.args["url"]) if subscriber.do.op == "http/send" else None
+def _clear(engine: "Engine", agent: Agent, call: Call) -> None:
+    args, target = call.args, _target(call)
+    if args.get("secret") and not is_template(args["secret"]):
+        engine.secrets.lend(args["secret"], agent, target and target.url)
+    known = target and target.whole and not is_template(args["method"])
+    if target and (known or not any(hosts.host_matches(rule.host, target.url) for rule in agent.outside)):
+        hosts.clear(agent.outside, str(args["method"]).upper(), target.url)
+
+
+def _target(call: Call) -> _Target | None:
+    return _start_of(call.args["url"]) if call.op == "http/send" else None
 
 
 def _start_of(template: str) -> _Target | None:

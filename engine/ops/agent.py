@@ -7,6 +7,7 @@ from pydantic import Field
 
 from wakeful.engine import agents
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.holdings import grants_of, permissions_of
 from wakeful.engine.insight import grid, review
 from wakeful.engine.insight.grid import GridRow
 from wakeful.engine.insight.review import Review
@@ -14,8 +15,7 @@ from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_rows, page_of_views
 from wakeful.engine.packages import yaml
 from wakeful.engine.packages.ownership import Ownership
-from wakeful.engine.permissions import ALLOW_HOST, USE_SECRET
-from wakeful.engine.roster import Member, permissions_of
+from wakeful.engine.roster import Member
 from wakeful.store.agents import Declaration
 
 if TYPE_CHECKING:
@@ -67,9 +67,7 @@ class GridListing(Listing):
 def put(call: Writing, agent: Agent) -> SavedAgent:
     """Make an agent, or replace the one of that name. Each change is a new version."""
     warnings = review.review(call.engine, call.commit, agent).warnings
-    secrets = (f"{USE_SECRET}:{name}" for name in agent.secrets)
-    hosts = (f"{ALLOW_HOST}:{rule.host}" for rule in agent.outside)
-    call.caller.require_to_grant([*permissions_of(agent), *secrets, *hosts])
+    call.caller.require_to_grant(grants_of(agent))
     member = agents.save(call.commit, agent, call.caller.actor)
     return SavedAgent(**dict(_view(call.engine, member)), warnings=warnings)
 

@@ -7,7 +7,7 @@ from wakeful.engine.declarations.request import HttpRequest
 from wakeful.engine.ops.registry import Reading, op
 from wakeful.engine.ops.shapes import Id, Listing, Page, View, page_of_rows
 from wakeful.engine.outside import door
-from wakeful.engine.outside.door import Reply
+from wakeful.engine.outside.senders.http import Reply
 from wakeful.engine.work.steps import Step
 from wakeful.store.effects import Effect, EffectStatus
 
@@ -16,20 +16,23 @@ class EffectView(View):
     id: Id
     agent: str
     task: Id
+    step: str
     op: str
     status: EffectStatus
     request: dict[str, Any]
     idempotency_key: str
     approver: str | None
+    edited: list[str] | None
+    """The fields of `request` that the approver changed."""
     attempts: int
     outcome: str | None
     created_at: datetime
 
 
-@op("http/send", for_agents=True)
-async def send(step: Step, request: HttpRequest) -> Reply:
+@op("http/send", for_agents=True, gives=Reply)
+async def send(step: Step, request: HttpRequest) -> None:
     """Send an HTTP request, after a sign-off unless a host rule says otherwise. Only inside a task."""
-    return await door.send(step, request)
+    await door.send(step, request)
 
 
 @op("effect/list")

@@ -84,7 +84,7 @@ def patch(call: Writing, args: Patch) -> RecordView:
     return _view(editor_for(call, args.collection).put(_id_of(args.id, args.data), data, old))
 
 
-@op("record/get", scope="collection", for_agents=True)
+@op("record/get", scope="collection", for_agents=True, by_key=True)
 def get(call: Reading, args: RecordName) -> RecordView:
     """One record."""
     call.engine.service(Collections).named(args.collection)

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
+from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.packages.ownership import GUARDED, Ownership
 from wakeful.engine.permissions import Caller
@@ -72,12 +73,14 @@ class Working:
 class Op:
     name: str
     handler: Callable[[Any, Any], Any]
-    kind: Literal["read", "write", "work", "effect"]
+    kind: Literal["read", "write", "work", "step"]
     input: type[Declared]
     output: type[BaseModel]
     scope: str | None
     for_agents: bool
     audited: bool
+    by_key: bool
+    narrows: bool
 
     @property
     def doc(self) -> str:
@@ -94,9 +97,10 @@ class Op:
     def permission(self, scope: object = None) -> str:
         return f"{self.name}:{scope}" if scope else self.name
 
-    def for_agent(self, agent: str, args: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Inside a task, `agent` defaults to the task's own."""
-        return {"agent": agent, **args} if self.scope == "agent" else args
+    def for_agent(self, agent: Agent, args: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Inside a task, `agent` and `domain` default to the task's own."""
+        own = {"agent": agent.name, "domain": agent.domain}
+        return {self.scope: own[self.scope], **args} if self.scope in own and not self.narrows else args
 
     def fill(self, args: Mapping[str, Any], scope: templates.Scope) -> dict[str, Any]:
         """Arguments with their templates filled."""
@@ -110,7 +114,8 @@ class Op:
     def accept(self, caller: Caller, document: Any) -> Declared:
         """The input, if the caller may make this call and it is well formed."""
         given = document.get(self.scope) if self.scope and isinstance(document, dict) else None
-        caller.require(self.permission(given))
+        if given or not (self.narrows and caller.may_call(self.name)):
+            caller.require(self.permission(given))
         return self.input.parse(document)
 
     def read(self, engine: "Engine", caller: Caller, args: Declared) -> BaseModel:
@@ -152,7 +157,7 @@ class Op:
         return output
 
     def _accept_outside_a_task(self, caller: Caller, document: Any) -> Declared:
-        if self.kind == "effect":
+        if self.kind == "step":
             caller.require(self.name)
             raise Invalid(f"{self.name} runs only inside a task. Make it the `do` of an agent's subscriber.")
         return self.accept(caller, document)
@@ -180,19 +185,30 @@ _registered: dict[str, Op] = {}
 
 
 def op(
-    name: str, *, scope: str | None = None, for_agents: bool = False, audited: bool = True
+    name: str,
+    *,
+    scope: str | None = None,
+    for_agents: bool = False,
+    audited: bool = True,
+    by_key: bool = False,
+    narrows: bool = False,
+    gives: type[BaseModel] | None = None,
 ) -> Callable[[Handler], Handler]:
-    """Register a function as an op. Its first argument says whether it reads, writes, works or acts outside.
+    """Register a function as an op. Its first argument says whether it reads, writes, works or is a task's step.
 
     `scope` names the input that a permission can be narrowed by. `audited=False` is for an op
-    whose own event already says who did what.
+    whose own event already says who did what. `by_key` is for a read that only `get`s rows, which a
+    step can do in the commit that saves it. With no scope given, an op that `narrows` gives what the caller may see.
+    An op that is a step saves its own result, and says here what it `gives`.
     """
 
     def register(handler: Handler) -> Handler:
         hints = get_type_hints(handler)
         context, takes = (hints[parameter] for parameter in inspect.signature(handler).parameters)
-        kind: Any = {Reading: "read", Writing: "write", Working: "work"}.get(context, "effect")
-        _registered[name] = Op(name, handler, kind, takes, hints["return"], scope, for_agents, audited)
+        kind: Any = {Reading: "read", Writing: "write", Working: "work"}.get(context, "step")
+        _registered[name] = Op(
+            name, handler, kind, takes, gives or hints["return"], scope, for_agents, audited, by_key, narrows
+        )
         return handler
 
     return register

@@ -29,12 +29,15 @@ def _row_number(given: object) -> int:
     return int(text)
 
 
+RowId = Annotated[int, BeforeValidator(_row_number), WithJsonSchema({"type": "string"})]
+
+
 class Nothing(Declared):
     pass
 
 
 class ById(Declared):
-    id: Annotated[int, BeforeValidator(_row_number), WithJsonSchema({"type": "string"})]
+    id: RowId
 
     def row(self, reader: Reader, model: type[R], noun: str) -> R:
         if row := reader.get(model, self.id):
@@ -105,4 +108,4 @@ def _kind(annotation: Any) -> type:
         return _kind(inner[0])
     if origin is Literal:
         return str
-    return annotation if annotation in (str, int, bool, datetime) else object
+    return annotation if annotation in (str, int, float, bool, datetime) else object

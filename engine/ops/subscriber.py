@@ -4,17 +4,19 @@ from datetime import datetime
 from typing import Any
 
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.reaction import Action
 from wakeful.engine.declarations.values import Name
+from wakeful.engine.holdings import caller_of
 from wakeful.engine.insight.grid import next_wakes
 from wakeful.engine.insight.review import review
 from wakeful.engine.insight.wording import wake_in_words
 from wakeful.engine.ops.event import routed_event
 from wakeful.engine.ops.registry import Reading, op, ops
 from wakeful.engine.ops.shapes import ById, Listing, Page, View, page_of_views
-from wakeful.engine.refusals import Refusal, no_such
-from wakeful.engine.roster import caller_of, path_of, pattern_of
+from wakeful.engine.refusals import Invalid, Refusal, no_such
+from wakeful.engine.roster import path_of, pattern_of
 from wakeful.engine.routing.jinja import TemplateError
-from wakeful.engine.routing.templates import names_in
+from wakeful.engine.routing.templates import Scope, names_in, render
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.routing.verdicts import Word, judge, scope_of, title_of_batch
 
@@ -43,8 +45,9 @@ class Tried(View):
     why: str
     title: str | None = None
     once: str | None = None
+    thread: str | None = None
     args: dict[str, Any] | None = None
-    """The arguments of `do`, filled. One that waits on `found` or `records` is left as written."""
+    """The arguments of `do`, filled, or of each step by name. What waits on more than the event is left as written."""
 
 
 @op("subscriber/preview")
@@ -61,15 +64,17 @@ def preview(call: Reading, trial: Trial) -> Tried:
     titled = title_of_batch(subscriber, 1, lambda: [event]) if verdict.word == "batched" else verdict
     if titled.word != "woke":
         return Tried(verdict=titled.word, why=titled.why)
-    action, args = ops()[subscriber.do.op], subscriber.do.args
-    known = {name: value for name, value in args.items() if not names_in(value) & {"found", "records"}}
     try:
-        filled = args | action.fill(known, scope_of(event, [event]))
-        if known == args:
-            action.input.parse(action.for_agent(trial.agent.name, filled))
-    except (TemplateError, Refusal) as error:
-        return Tried(verdict="error", why=f"do: {error}")
-    return Tried(verdict=verdict.word, why=verdict.why, title=titled.title, once=verdict.once, args=filled)
+        filled = {
+            key: _filled(trial.agent, key, each, scope_of(event, [event]))
+            for key, each in subscriber.do.actions.items()
+        }
+    except Invalid as invalid:
+        return Tried(verdict="error", why=invalid.message)
+    args = {key.rpartition(".")[2]: each for key, each in filled.items()} if subscriber.do.pipeline else filled["do"]
+    return Tried(
+        verdict=verdict.word, why=verdict.why, title=titled.title, once=verdict.once, thread=titled.thread, args=args
+    )
 
 
 @op("subscriber/list", for_agents=True)
@@ -90,3 +95,18 @@ def list_subscribers(call: Reading, listing: Listing) -> Page[SubscriberView]:
         for name, subscriber in member.subscribers.items()
     ]
     return page_of_views(call.reader, views, SubscriberView, listing)
+
+
+def _filled(agent: Agent, key: str, action: Action, scope: Scope) -> dict[str, Any]:
+    args: dict[str, Any] = {"model": action.model} if action.model else action.args or getattr(action, "input", {})
+    known = {name: value for name, value in args.items() if names_in(value) <= {"event", "events"}}
+    try:
+        if action.op is None:
+            return args | dict(render(known, scope))
+        called = ops()[action.op]
+        filled = args | called.fill(known, scope)
+        if known == args:
+            called.input.parse(called.for_agent(agent, filled))
+    except (TemplateError, Refusal) as error:
+        raise Invalid(f"{key}: {error}") from None
+    return filled

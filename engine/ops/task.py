@@ -12,11 +12,12 @@ from wakeful.engine.ops.record import RecordName, existing
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ById, Id, Listing, Page, View, page_of_rows
 from wakeful.engine.refusals import Conflict, Invalid, Problem, no_such
-from wakeful.engine.roster import Member
+from wakeful.engine.roster import DESK, Member
 from wakeful.engine.routing.verdicts import Verdict, Word
 from wakeful.engine.work import lifecycle, requests
-from wakeful.store import tasks
-from wakeful.store.tasks import Task, TaskStatus
+from wakeful.store import effects, tasks
+from wakeful.store.agents import Declaration
+from wakeful.store.tasks import StepStatus, Task, TaskStatus, WaitingFor
 
 
 class TaskView(View):
@@ -25,8 +26,9 @@ class TaskView(View):
     subscriber: str
     title: str
     status: TaskStatus
-    waiting_for: str | None
-    """While blocked: `signoff`, `retry` or `time`."""
+    thread: str | None
+    waiting_for: WaitingFor | None
+    """While it is blocked."""
     wake_at: datetime | None
     event: Id
     """The event that woke it."""
@@ -39,6 +41,9 @@ class TaskView(View):
     """How many runs have started."""
     result: Any
     error: str | None
+    tokens: int | None
+    cost: float | None
+    """In US dollars, of the model calls whose price is known."""
     created_at: datetime
     finished_at: datetime | None
 
@@ -46,12 +51,26 @@ class TaskView(View):
 class StepView(View):
     name: str
     op: str
+    status: StepStatus
+    """`excused` failed, and its reaction went on."""
     run: int
-    time: datetime
+    input: Any
     result: Any
+    error: str | None
+    log: list[str] | None
+    failures: int
+    due_at: datetime | None
+    """When its wait ends, or its next attempt may start."""
+    tokens_in: int | None
+    tokens_out: int | None
+    cost: float | None
+    started_at: datetime
+    time: datetime
 
 
 class TaskDetail(TaskView):
+    reaction: dict[str, Any]
+    """The `do` that it runs."""
     steps: list[StepView]
 
 
@@ -64,10 +83,12 @@ class NewTask(Declared):
     agent: Name
     """Inside a task, the default is the task's own."""
     subscriber: Name | None = None
-    """Whose reaction to run. It may be left out if the agent has only one."""
+    """Whose reaction to run. It may be left out if the agent has only one, or has a model to give it to."""
     input: dict[str, Any] = {}
     """The task's `event.data`."""
     title: str | None = Field(None, min_length=1, max_length=300)
+    thread: str | None = Field(None, min_length=1, max_length=300)
+    """The desk thread that it reports in."""
     when: When | None = None
     """A time, or a duration from now. Default: now."""
     records: list[RecordName] = Field([], max_length=100)
@@ -94,9 +115,9 @@ def create(call: Writing, args: NewTask) -> Requested:
         existing(call.commit, each)
     when = call.commit.now + args.when if isinstance(args.when, timedelta) else args.when
     subscriber = _subscriber(member, args.subscriber)
-    if subscriber.batch and (args.when or args.records or args.title):
+    if subscriber.batch and (args.when or args.records or args.title or args.thread):
         raise Invalid(f'"{subscriber.name}" gathers batches, so it takes only an input.')
-    asked = requests.Asked(args.input, args.title, when, [each.document() for each in args.records])
+    asked = requests.Asked(args.input, args.title, args.thread, when, [each.document() for each in args.records])
     made = requests.create(call.commit, member, subscriber, asked, call.caller.actor, call.task)
     if isinstance(made, Verdict):
         return Requested(id=None, verdict=made.word, why=made.why)
@@ -131,14 +152,23 @@ def list_tasks(call: Reading, listing: TaskListing) -> Page[TaskView]:
 def get(call: Reading, args: ById) -> TaskDetail:
     """One task, with its saved steps."""
     task = args.row(call.reader, Task, "task")
-    steps = [StepView.of(step) for step in tasks.steps_of(call.reader, [task.id])]
-    return TaskDetail(**dict(TaskView.of(task)), steps=steps)
+    sent = {each.step: each.request for each in effects.effects_of(call.reader, [task.id])}
+    steps = [
+        StepView.of(vars(step) | {"input": sent.get(step.name, step.input)})
+        for step in tasks.steps_of(call.reader, [task.id])
+    ]
+    declaration = call.reader.get(Declaration, task.declaration)
+    assert declaration is not None
+    reaction = Member(declaration).listeners[task.subscriber].do.document()
+    return TaskDetail(**dict(TaskView.of(task)), reaction=reaction, steps=steps)
 
 
 def _subscriber(member: Member, name: str | None) -> Subscriber:
-    if name is None and len(member.subscribers) != 1:
-        names = ", ".join(member.subscribers) or "none, so give it one first"
-        raise Invalid.of(Problem("subscriber", f'Say which to run. "{member.name}" has: {names}.'))
-    if found := member.subscribers.get(name or next(iter(member.subscribers))):
+    if name is None and len(member.subscribers) == 1:
+        (name,) = member.subscribers
+    if found := member.listeners.get(name or DESK):
         return found
-    raise no_such("subscriber", str(name), member.subscribers)
+    if name:
+        raise no_such("subscriber", name, member.listeners)
+    names = ", ".join(member.subscribers) or "none, so give it one first"
+    raise Invalid.of(Problem("subscriber", f'Say which to run. "{member.name}" has: {names}.'))

@@ -90,7 +90,7 @@ class _WithoutReason(aiohttp.ClientResponse):
         return self
 
 
-class HttpSender:
+class HttpClient:
     """Talks to httpx's transport, not its client: no redirect is followed, cookie kept or URL logged."""
 
     async def __aenter__(self) -> Self:

@@ -1,57 +1,56 @@
 """The effect ledger: what is on record about each send, and what may be concluded from it."""
 
-from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
-
-import httpx
 
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.base import Declared
-from wakeful.engine.outside.hosts import rule_for
+from wakeful.engine.ops.registry import named
+from wakeful.engine.outside.senders.base import SENDERS, Sender
 from wakeful.store.effects import Effect
 from wakeful.store.rows import digest
 from wakeful.store.tasks import Once
 
 if TYPE_CHECKING:
-    from wakeful.engine.work.runs import Run
-
-# Receivers remember an idempotency key for 24 hours.
-_KEY_LASTS = timedelta(hours=23)
+    from wakeful.engine.runtime import Engine
+    from wakeful.engine.work.steps import Step
 
 
-def effect_for(commit: Commit, run: "Run", step: str, op: str, request: Declared) -> Effect:
+def effect_for(commit: Commit, step: "Step", request: Declared) -> Effect:
     """The step's effect, put on record if this is the first time."""
-    if known := run.effects.get(step):
+    run = step.run
+    if known := run.effects.get(step.name):
         effect = commit.need(Effect, known.id)
     else:
         effect = Effect(
             agent=run.task.agent,
             task=run.task.id,
-            step=step,
-            op=op,
+            step=step.name,
+            op=step.op,
+            by_model=step.by_model,
             request=request.document(),
             idempotency_key=new_key(),
             status="ready",
             created_at=commit.now,
         )
         commit.add(effect)
-    commit.keep(run.effects, step, effect)
+    commit.keep(run.effects, step.name, effect)
     return effect
 
 
-def effects_of(commit: Commit, run: "Run") -> list[Effect]:
-    return [commit.need(Effect, effect.id) for effect in run.effects.values()]
+def sender_of(engine: "Engine", agent: Agent, effect: Effect) -> Sender[Any]:
+    request = named(effect.op).input.parse(effect.request)
+    return SENDERS[effect.op](engine, agent, request)
 
 
 def new_key() -> str:
     return str(uuid4())
 
 
-def claim_once(commit: Commit, effect: Effect, host: str, once: str) -> Effect:
+def claim_once(commit: Commit, effect: Effect, place: str, once: str) -> Effect:
     """The effect that holds a `once` key: this one, unless another has gone out or may yet."""
-    key = digest("effect", host, once)
+    key = digest("effect", place, once)
     used = commit.get(Once, key) or commit.add(Once(key=key, holder=effect.id))
     holder = commit.need(Effect, used.holder)
     if holder.superseded or holder.status in ("rejected", "cancelled"):
@@ -67,13 +66,6 @@ def may_have_arrived(effect: Effect) -> bool:
     return in_doubt(effect) or effect.status in ("sent", "failed")
 
 
-def only_reads(effect: Effect) -> bool:
-    return effect.request["method"] in ("GET", "HEAD")
-
-
-def may_repeat(agent: Agent, effect: Effect, now: datetime) -> bool:
-    """Whether sending it again can do no harm, even if it did arrive."""
-    if only_reads(effect):
-        return True
-    rule = rule_for(agent.outside, effect.request["method"], httpx.URL(effect.request["url"]))
-    return bool(rule and rule.idempotent and now - (effect.first_sent_at or now) < _KEY_LASTS)
+def call_off(effect: Effect) -> None:
+    if effect.status in ("waiting", "ready"):
+        effect.status = "cancelled"

@@ -178,7 +178,7 @@ class _Restrict(NodeTransformer):
             raise TemplateError(f'There is no filter "{node.name}".{did_you_mean(node.name, _FILTERS)}')
         if isinstance(node, nodes.Const) and _HALF_A_CHARACTER.search(str(node.value)):
             raise TemplateError("An escape from \\ud800 to \\udfff is half a character. Write the character itself.")
-        path = _spelled(node)
+        path = ".".join(_spelled(node))
         match self.generic_visit(node):
             case nodes.Getattr(node=parent, attr=name):
                 return _through("_reach", parent, nodes.Const(name), nodes.Const(path))
@@ -199,13 +199,13 @@ def _through(name: str, value: nodes.Node, *arguments: nodes.Node) -> nodes.Filt
     return nodes.Filter(value, name, list(arguments), [], None, None)
 
 
-def _spelled(node: nodes.Node) -> str:
+def _spelled(node: nodes.Node) -> tuple[str, ...]:
     match node:
         case nodes.Name(name=name):
-            return name
+            return (name,)
         case nodes.Getattr(node=parent, attr=key) | nodes.Getitem(node=parent, arg=nodes.Const(value=key)):
-            return f"{_spelled(parent)}.{key}"
-    return "(…)"
+            return *_spelled(parent), str(key)
+    return ("(…)",)
 
 
 class Program:
@@ -214,6 +214,8 @@ class Program:
     def __init__(self, source: str) -> None:
         try:
             tree = _environment.parse(source)
+            reaching = tree.find_all((nodes.Name, nodes.Getattr, nodes.Getitem))
+            self.paths = {_spelled(each) for each in reaching}
             _Restrict().generic_visit(tree)
             names = list(tree.find_all(nodes.Name))
             self.names = {each.name for each in names} - {each.name for each in names if each.ctx == "store"}

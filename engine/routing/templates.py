@@ -15,6 +15,7 @@ LONGEST = 100_000
 NO_BRACES = "Write a condition with no braces, such as `status == 404`."
 PLACEHOLDER = re.compile(r"(\{\{.*?\}\})", re.DOTALL)
 
+_NAMES = ("event", "events", "records", "found", "steps", "item", "index")
 _SINGLE_BRACES = re.compile(r"(?<!\{)\{ *(event(?:\.\w+)+) *\}(?!\})")
 _LAST_URLENCODE = re.compile(r"\| *urlencode *\}\}$")
 _program = lru_cache(maxsize=50_000)(Program)
@@ -32,7 +33,7 @@ def texts_in(value: Any) -> Iterator[str]:
             yield from texts_in(each)
 
 
-def check(value: Any, names: Collection[str] = ("event", "events", "records", "found")) -> None:
+def check(value: Any, names: Collection[str] = _NAMES) -> None:
     """Refuse a template in `value` that could never be filled from these names."""
     for text in texts_in(value):
         if other := _SINGLE_BRACES.search(text):
@@ -48,6 +49,11 @@ def check(value: Any, names: Collection[str] = ("event", "events", "records", "f
 def names_in(value: Any) -> set[str]:
     """What the templates in `value` start from."""
     return {name for text in texts_in(value) if is_template(text) for name in _program(text).names}
+
+
+def paths_in(value: Any) -> set[tuple[str, ...]]:
+    """The paths that the templates in `value` follow, each as far as it is spelled out."""
+    return {path for text in texts_in(value) if is_template(text) for path in _program(text).paths}
 
 
 def render(value: Any, scope: Scope) -> Any:
@@ -83,17 +89,17 @@ def render_url(template: str, scope: Scope) -> str:
     return url
 
 
-def check_condition(condition: str, names: Collection[str]) -> str:
+def check_condition(condition: str, names: Collection[str] = _NAMES) -> str:
     """A condition is an expression with no braces, such as `status == 404`."""
     if is_template(condition):
         raise TemplateError(NO_BRACES)
-    check(_as_template(condition), names)
+    check(as_template(condition), names)
     return condition
 
 
 def holds(condition: str, scope: Scope) -> bool:
-    return bool(render(_as_template(condition), scope))
+    return bool(render(as_template(condition), scope))
 
 
-def _as_template(condition: str) -> str:
+def as_template(condition: str) -> str:
     return f"{{{{ ({condition}) }}}}"

@@ -14,7 +14,9 @@ Word = Literal["woke", "batched", "filtered", "duplicate", "paused", "self", "lo
 
 WANTED = ("woke", "batched", "error")
 
-_LONGEST_TITLE = 300
+LONGEST_TITLE = 300
+
+_READ_WITH = {"record": "record/get", "desk": "desk/list"}
 
 
 class Verdict(NamedTuple):
@@ -22,6 +24,7 @@ class Verdict(NamedTuple):
     why: str
     title: str = ""
     once: str | None = None
+    thread: str | None = None
 
 
 def scope_of(event: Event, events: Sequence[Event] | None = None) -> templates.Scope:
@@ -46,37 +49,38 @@ def judge(agent: Agent, caller: Caller, subscriber: Subscriber, event: Event) ->
 
 
 def fill(subscriber: Subscriber, event: Event) -> Verdict:
-    """The verdict on an event that is wanted, with its title and `once` key."""
-    filled: dict[str, str] = {}
-    for name, template in (("title", None if subscriber.batch else subscriber.title), ("once", subscriber.once)):
-        try:
-            if template:
-                filled[name] = templates.render_text(template, scope_of(event))
-        except TemplateError as error:
-            return Verdict("error", f"{name}: {error}", subscriber.name)
+    """The verdict on an event that is wanted, with its title, thread and `once` key."""
     if subscriber.batch:
-        return Verdict("batched", "The event matched, and joined a batch.", once=filled.get("once"))
-    title = filled.get("title", subscriber.name)[:_LONGEST_TITLE]
-    return Verdict("woke", "The event matched.", title, filled.get("once"))
+        return _filled(Verdict("batched", "The event matched, and joined a batch."), subscriber, [event], "once")
+    thread = event.data["thread"] if event.topic.startswith("desk.") else None
+    woke = Verdict("woke", "The event matched.", subscriber.name, thread=thread)
+    return _filled(woke, subscriber, [event], "title", "thread", "once")
 
 
 def title_of_batch(subscriber: Subscriber, size: int, read_events: Callable[[], Sequence[Event]]) -> Verdict:
-    title = subscriber.title or f"{subscriber.name} ({size:,})"
-    try:
-        if templates.is_template(title):
-            events = read_events()
-            title = templates.render_text(title, scope_of(events[0], events))
-    except TemplateError as error:
-        return Verdict("error", f"title: {error}", subscriber.name)
-    return Verdict("woke", "The batch is full.", title[:_LONGEST_TITLE])
+    events = read_events() if templates.names_in([subscriber.title, subscriber.thread]) else []
+    woke = Verdict("woke", "The batch is full.", f"{subscriber.name} ({size:,})")
+    return _filled(woke, subscriber, events, "title", "thread")
 
 
 def permission_to_hear(pattern: str) -> str | None:
-    """A record's events hold the record, so hearing them is reading it."""
-    if not pattern.startswith("record."):
+    """The events of a record or a desk hold what is in it, so hearing them is reading it."""
+    noun, name, *_ = *pattern.split("."), "*"
+    if noun not in _READ_WITH:
         return None
-    collection = pattern.split(".")[1]
-    return "record/get" if collection in ("*", ">") else f"record/get:{collection}"
+    return _READ_WITH[noun] if name in ("*", ">") else f"{_READ_WITH[noun]}:{name}"
+
+
+def _filled(verdict: Verdict, subscriber: Subscriber, events: Sequence[Event], *keys: str) -> Verdict:
+    for key in keys:
+        if template := getattr(subscriber, key):
+            try:
+                text = templates.render_text(template, scope_of(events[0], events) if events else {})
+            except TemplateError as error:
+                return Verdict("error", f"{key}: {error}", subscriber.name)
+            filled: dict[str, Any] = {key: text if key == "once" else text[:LONGEST_TITLE]}
+            verdict = verdict._replace(**filled)
+    return verdict
 
 
 def _seen(event: Event) -> dict[str, Any]:

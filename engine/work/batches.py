@@ -77,6 +77,7 @@ class Batches(Service):
             chain=batch.chain,
             root=batch.root,
             title=verdict.title,
+            thread=verdict.thread or None,
             created_at=commit.now,
         )
         lifecycle.create(commit, task, f"Woken by a batch of {batch.count:,}, from event {batch.first} on.")

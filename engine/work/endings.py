@@ -1,21 +1,20 @@
 """What becomes of a task when its run ends. Every ending is decided here."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import assert_never
+from typing import assert_never, get_args
 
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
-from wakeful.engine.declarations.subscriber import Retry
+from wakeful.engine.declarations.reaction import Retry
 from wakeful.engine.outside import ledger, signoffs
 from wakeful.engine.work import lifecycle
-from wakeful.engine.work.outcomes import Done, Failed, Interrupted, NeedsSignoff, Outcome
+from wakeful.engine.work.lifecycle import Outstanding
+from wakeful.engine.work.outcomes import Done, Failed, Halt, Halted, Interrupted, Outcome, Waiting
 from wakeful.engine.work.runs import Run
 from wakeful.store import effects, tasks
-from wakeful.store.effects import Effect
-from wakeful.store.tasks import Task
+from wakeful.store.tasks import Task, WaitingFor
 
 _LONGEST_BACKOFF = timedelta(hours=1)
 
@@ -24,20 +23,17 @@ def end(commit: Commit, run: Run, outcome: Outcome) -> None:
     commit.ended.append(run.task)
     if not (task := run.held(commit)):
         return
-    task.active_at = commit.now
+    task.active_at, outstanding = commit.now, run.outstanding(commit)
     match outcome:
-        case Done(result):
+        case Done(result) if not task.called_off:
             journal.tell(commit, task, "run.completed")
-            lifecycle.complete(commit, task, result)
-        case NeedsSignoff():
-            journal.tell(commit, task, "run.completed")
-            signoffs.ask_to_send(
-                commit, task, ledger.effect_for(commit, run, outcome.step, outcome.op, outcome.request), outcome
-            )
-        case Failed():
-            _after_failure(commit, task, ledger.effects_of(commit, run), outcome, run.subscriber.retry)
+            lifecycle.complete(commit, task, result, outstanding)
+        case Done():
+            _after_halts(commit, run, task, outstanding, [])
+        case Halted(halts):
+            _after_halts(commit, run, task, outstanding, halts)
         case Interrupted():
-            _after_interruption(commit, task, ledger.effects_of(commit, run))
+            _after_interruption(commit, task, outstanding)
         case _:
             assert_never(outcome)
 
@@ -45,11 +41,9 @@ def end(commit: Commit, run: Run, outcome: Outcome) -> None:
 def recover(commit: Commit) -> None:
     """End the runs that the last server left under way."""
     left = tasks.running(commit)
-    by_task = defaultdict(list)
-    for effect in effects.effects_of(commit, [task.id for task in left]):
-        by_task[effect.task].append(effect)
+    outstanding = Outstanding.of(commit, left)
     for task in left:
-        _after_interruption(commit, task, by_task[task.id])
+        _after_interruption(commit, task, outstanding[task.id])
     # Those whose task was cancelled while they were on their way.
     for effect in effects.sending(commit):
         effect.status = "unknown"
@@ -63,42 +57,92 @@ def backoff(retry: Retry, failures: int) -> timedelta:
     return timedelta(seconds=seconds * random.uniform(1, 1.25))
 
 
-def _after_failure(commit: Commit, task: Task, its_effects: Sequence[Effect], failure: Failed, retry: Retry) -> None:
-    if failure.step:
-        journal.tell(commit, task, "step.failed", failure.why, failure.step)
-    journal.tell(commit, task, "run.failed", failure.why)
-    task.failures += 1
-    task.error = failure.why
-    again = failure.passing and task.failures < retry.attempts
-    if _left_to_a_person(commit, task, its_effects, failure.why, again=again):
-        return
-    if again:
-        wait = max(backoff(retry, task.failures), failure.retry_after or timedelta(0))
-        why = f"Attempt {task.failures} of {retry.attempts} failed. The next is in {wait.total_seconds():.0f} s."
-        lifecycle.block(commit, task, "retry", why, commit.now + wait)
+def _after_halts(commit: Commit, run: Run, task: Task, outstanding: Outstanding, halts: Sequence[Halt]) -> None:
+    failures = [each for each in halts if isinstance(each, Failed)]
+    next_moves = [
+        *(_count(commit, run, task, each) for each in failures),
+        *(_note(commit, each) for each in halts if isinstance(each, Waiting)),
+    ]
+    journal.tell(commit, task, *(("run.failed", failures[0].why) if failures else ("run.completed", None)))
+    waits = [each for each in next_moves if isinstance(each, Waiting)]
+    fatal = next((each.why for each in next_moves if isinstance(each, Failed)), None)
+    if task.called_off:
+        approved = {each.step for each in outstanding.effects if each.approver}
+        waits = [each for each in waits if each.waiting_for == "retry" and each.step and each.step.name in approved]
+    goes_on = not fatal and bool(waits or task.nudged or not task.called_off)
+    if failures:
+        task.error = fatal or failures[0].why
+    in_doubt = _ask_about_doubts(commit, task, outstanding, task.error or "", goes_on=goes_on)
+    if goes_on:
+        _wait(commit, task, [each for each in waits if not (each.step and each.step.name in in_doubt)], in_doubt)
+    elif in_doubt:
+        _wait(commit, task, [], in_doubt)
+    elif task.called_off:
+        lifecycle.cancel(commit, [task], task.called_off, "engine")
     else:
-        tries = f" Gave up after {task.failures} attempts." if failure.passing and task.failures > 1 else ""
-        lifecycle.fail(commit, task, failure.why + tries, its_effects)
+        lifecycle.fail(commit, task, str(fatal), outstanding)
 
 
-def _after_interruption(commit: Commit, task: Task, its_effects: Sequence[Effect]) -> None:
+def _count(commit: Commit, run: Run, task: Task, failure: Failed) -> Waiting | Failed:
+    """Put a failure on record, against its step or else its task. Gives what follows from it."""
+    if step := failure.step:
+        retry, again, why = step.patience, step.is_tried_again(failure), step.last_word(failure)
+        row = step.record(commit, "failed")
+        row.error, row.failures = failure.why, row.failures + 1
+        journal.tell(commit, task, "step.failed", failure.why, step.name)
+        count = row.failures
+    else:
+        retry, count = run.subscriber.retry, task.failures + 1
+        task.failures, again = count, failure.passing and count < retry.attempts
+        why = failure.why + f" Gave up after {count} attempts." * (failure.passing and count > 1)
+    if not again:
+        return Failed(why)
+    length = max(backoff(retry, count), failure.retry_after or timedelta(0))
+    said = f"Attempt {count} of {retry.attempts} failed. The next is in {length.total_seconds():.0f} s."
+    wait = Waiting("retry", said, commit.now + length)
+    if step:
+        wait.step, row.due_at = step, wait.until
+    return wait
+
+
+def _note(commit: Commit, wait: Waiting) -> Waiting:
+    # One that was not begun is only waiting still, and its row is as it should be.
+    if wait.step and wait.step.started_at:
+        wait.step.record(commit, "waiting").due_at = wait.until
+    return wait
+
+
+def _wait(commit: Commit, task: Task, waits: list[Waiting], in_doubt: set[str]) -> None:
+    for wait in waits:
+        if wait.arrange:
+            wait.arrange(commit, task)
+    if in_doubt:
+        waits = [Waiting("signoff", "Waiting for a person to say whether the request arrived."), *waits]
+    if task.nudged or not waits:
+        lifecycle.make_ready(commit, task)
+    else:
+        first = min(waits, key=lambda wait: get_args(WaitingFor).index(wait.waiting_for))
+        until = min((wait.until for wait in waits if wait.until), default=None)
+        lifecycle.block(commit, task, first.waiting_for, first.why, until)
+
+
+def _after_interruption(commit: Commit, task: Task, outstanding: Outstanding) -> None:
     why = "The server stopped during the run."
     journal.tell(commit, task, "run.interrupted", why)
-    if not _left_to_a_person(commit, task, its_effects, why, again=True):
-        lifecycle.make_ready(commit, task)
+    _wait(commit, task, [], _ask_about_doubts(commit, task, outstanding, why, goes_on=True))
 
 
-def _left_to_a_person(commit: Commit, task: Task, its_effects: Sequence[Effect], why: str, *, again: bool) -> bool:
-    """A send that may have arrived is tried again if that is safe. Otherwise nobody guesses."""
-    doubtful = [each for each in its_effects if ledger.in_doubt(each)]
-    for effect in doubtful:
-        effect.status = "unknown"
+def _ask_about_doubts(commit: Commit, task: Task, outstanding: Outstanding, why: str, *, goes_on: bool) -> set[str]:
+    """A send that may have arrived is tried again if that is safe. Otherwise nobody guesses.
+
+    Gives the steps that a person must settle.
+    """
+    asked = {card.step for card in outstanding.cards if card.kind == "unknown"}
     agent = commit.engine.roster.member(task.agent).declared
-    unsettled = [
-        effect
-        for effect in doubtful
-        if not ledger.only_reads(effect) and not (again and ledger.may_repeat(agent, effect, commit.now))
-    ]
-    if unsettled:
-        signoffs.ask_what_happened(commit, task, unsettled, why)
-    return bool(unsettled)
+    for effect in filter(ledger.in_doubt, outstanding.effects):
+        effect.status, sender = "unknown", ledger.sender_of(commit.engine, agent, effect)
+        is_safe = sender.only_reads or (goes_on and sender.may_repeat(effect))
+        if not (is_safe or effect.abandoned or effect.step in asked):
+            signoffs.ask_what_happened(commit, task, effect, sender, why)
+            asked.add(effect.step)
+    return asked

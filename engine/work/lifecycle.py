@@ -2,13 +2,39 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
+from wakeful.engine.outside import ledger
 from wakeful.store import effects
-from wakeful.store.effects import Effect
-from wakeful.store.tasks import Task, TaskStatus
+from wakeful.store.effects import Effect, Signoff
+from wakeful.store.tasks import Task, TaskStatus, WaitingFor
+
+
+class Outstanding(NamedTuple):
+    """A task's effects, and its open cards."""
+
+    effects: list[Effect]
+    cards: list[Signoff]
+
+    @classmethod
+    def of(cls, commit: Commit, tasks: Sequence[Task]) -> dict[int, "Outstanding"]:
+        found = {task.id: cls([], []) for task in tasks}
+        for effect in effects.effects_of(commit, list(found)):
+            found[effect.task].effects.append(effect)
+        for card in effects.open_signoffs(commit, list(found)):
+            found[card.task].cards.append(card)
+        return found
+
+    def withdraw(self, commit: Commit, why: str, actor: str) -> None:
+        for effect in self.effects:
+            ledger.call_off(effect)
+        for card in self.cards:
+            card.status, card.reason, card.decided_at, card.decided_by = "cancelled", why, commit.now, actor
+
+
+_NOTHING = Outstanding([], [])
 
 
 def create(commit: Commit, task: Task, why: str) -> Task:
@@ -26,7 +52,7 @@ def start_run(commit: Commit, task: Task) -> None:
     journal.tell(commit, task, "run.started")
 
 
-def block(commit: Commit, task: Task, waiting_for: str, why: str, until: datetime | None = None) -> None:
+def block(commit: Commit, task: Task, waiting_for: WaitingFor, why: str, until: datetime | None = None) -> None:
     _move(task, "blocked", waiting_for, until)
     commit.waiting.append(task)
     journal.tell(commit, task, "task.blocked", why)
@@ -37,36 +63,54 @@ def make_ready(commit: Commit, task: Task) -> None:
     commit.waiting.append(task)
 
 
-def complete(commit: Commit, task: Task, result: Any) -> None:
-    _move(task, "done")
-    task.result, task.error, task.finished_at = result, None, commit.now
+def nudge(commit: Commit, task: Task) -> None:
+    """Something that the task may be waiting for has come. It runs again, and sees for itself."""
+    if task.status == "blocked":
+        make_ready(commit, task)
+    elif task.status == "running":
+        task.nudged = True
+
+
+def complete(commit: Commit, task: Task, result: Any, outstanding: Outstanding = _NOTHING) -> None:
+    _finish(commit, task, "done", None, outstanding)
+    task.result = result
     journal.tell(commit, task, "task.completed")
 
 
-def fail(commit: Commit, task: Task, why: str, its_effects: Sequence[Effect] = ()) -> None:
-    _move(task, "failed")
-    task.error, task.finished_at = why, commit.now
-    _call_off(its_effects)
+def fail(commit: Commit, task: Task, why: str, outstanding: Outstanding = _NOTHING) -> None:
+    _finish(commit, task, "failed", why, outstanding)
     journal.tell(commit, task, "task.failed", why)
 
 
 def cancel(commit: Commit, tasks: Sequence[Task], why: str, actor: str) -> None:
     """End unfinished tasks and withdraw their cards. A run under way finds out at its next write."""
-    ids = [task.id for task in tasks]
-    _call_off(effects.effects_of(commit, ids))
-    for card in effects.open_signoffs(commit, ids):
-        card.status, card.reason, card.decided_at, card.decided_by = "cancelled", why, commit.now, actor
+    outstanding = Outstanding.of(commit, tasks)
     for task in tasks:
-        _move(task, "cancelled")
-        task.error, task.finished_at = why, commit.now
+        _finish(commit, task, "cancelled", why, outstanding[task.id], actor)
         journal.tell(commit, task, "task.cancelled", why).actor = actor
 
 
-def _move(task: Task, status: TaskStatus, waiting_for: str | None = None, until: datetime | None = None) -> None:
-    task.status, task.waiting_for, task.wake_at = status, waiting_for, until
+def call_off(commit: Commit, task: Task, why: str, actor: str) -> None:
+    """Cancel a task because one of its cards was refused. What a person has approved is still sent first."""
+    its_effects, cards = Outstanding.of(commit, [task])[task.id]
+    unsettled = [card for card in cards if card.kind == "unknown"]
+    if not unsettled and not any(each.approver and each.status in ("ready", "sending") for each in its_effects):
+        return cancel(commit, [task], why, actor)
+    task.called_off = task.called_off or why
+    unapproved = [each for each in its_effects if not each.approver]
+    Outstanding(unapproved, [card for card in cards if card.kind != "unknown"]).withdraw(commit, why, actor)
+    return nudge(commit, task)
 
 
-def _call_off(its_effects: Sequence[Effect]) -> None:
-    for effect in its_effects:
-        if effect.status in ("waiting", "ready"):
-            effect.status = "cancelled"
+def _finish(
+    commit: Commit, task: Task, status: TaskStatus, error: str | None, outstanding: Outstanding, actor: str = "engine"
+) -> None:
+    _move(task, status)
+    task.error, task.finished_at, task.called_off = error, commit.now, None
+    outstanding.withdraw(commit, error or "Its task is done.", actor)
+    if task.awaited_by:
+        nudge(commit, commit.need(Task, task.awaited_by))
+
+
+def _move(task: Task, status: TaskStatus, waiting_for: WaitingFor | None = None, until: datetime | None = None) -> None:
+    task.status, task.waiting_for, task.wake_at, task.nudged = status, waiting_for, until, False

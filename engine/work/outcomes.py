@@ -1,12 +1,51 @@
-"""Every way that a run can end. A step ends its run early by raising one."""
+"""Every way that a run can end. A step that cannot go on says why by raising a halt."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
 
-from wakeful.engine.declarations.base import Declared
+from wakeful.store.tasks import Task, WaitingFor
+
+if TYPE_CHECKING:
+    from wakeful.engine.commit import Commit
+    from wakeful.engine.work.steps import Step
 
 LOST = "The task is no longer this run's."
+
+
+class Halt(Exception):
+    """Raised as it is, it says only that a step was not started, because its task is ending."""
+
+    step: "Step | None" = None
+
+
+@dataclass(eq=False)
+class Waiting(Halt):
+    waiting_for: WaitingFor
+    why: str
+    until: datetime | None = None
+    arrange: "Callable[[Commit, Task], object] | None" = None
+    """Called in the commit that ends the run, to open a card or to look once more. It may nudge the task."""
+
+
+@dataclass(eq=False)
+class Failed(Halt):
+    why: str
+    passing: bool = False
+    """The same work may succeed later, so it is retried."""
+    retry_after: timedelta | None = None
+
+
+@dataclass(eq=False)
+class Halted(Halt):
+    """The halts of steps that ran side by side."""
+
+    halts: list[Halt]
+
+    @classmethod
+    def of(cls, *halts: Halt) -> "Halted":
+        return cls([inner for each in halts for inner in (each.halts if isinstance(each, Halted) else [each])])
 
 
 @dataclass
@@ -15,25 +54,8 @@ class Done:
 
 
 @dataclass
-class NeedsSignoff(Exception):
-    step: str
-    op: str
-    request: Declared
-    why: str
-
-
-@dataclass
-class Failed(Exception):
-    why: str
-    passing: bool = False
-    """The same work may succeed later, so it is retried."""
-    retry_after: timedelta | None = None
-    step: str | None = None
-
-
-@dataclass
 class Interrupted:
     """The server stopped under the run. That is no fault of the task's, and costs it no attempt."""
 
 
-Outcome = Done | NeedsSignoff | Failed | Interrupted
+Outcome = Done | Halted | Interrupted

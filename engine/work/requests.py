@@ -13,7 +13,7 @@ from wakeful.engine.routing.topics import overlap
 from wakeful.engine.routing.verdicts import WANTED, Verdict, fill, judge
 from wakeful.engine.work import lifecycle, wakes
 from wakeful.engine.work.wakes import Wake
-from wakeful.store import effects, held
+from wakeful.store import effects, held, tasks
 from wakeful.store.events import Event
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
@@ -27,6 +27,7 @@ _A_FRESH_START = timedelta(minutes=1)
 class Asked(NamedTuple):
     input: dict[str, Any]
     title: str | None
+    thread: str | None
     when: datetime | None
     records: list[dict[str, str]]
 
@@ -42,7 +43,12 @@ def create(
     event = journal.publish(commit, "task.requested", journal.Body.of(data), source="op", actor=actor, **cause)
     event.agent, event.subscriber = member.name, subscriber.name
     verdict = fill(subscriber.model_copy(update={"title": None}) if asked.title else subscriber, event)
-    wake = Wake(event, member, subscriber, verdict._replace(title=asked.title or verdict.title))
+    wake = Wake(
+        event,
+        member,
+        subscriber,
+        verdict._replace(title=asked.title or verdict.title, thread=asked.thread or verdict.thread),
+    )
     made = wakes.offer(commit, wake, f"Asked for by {actor}.")
     if isinstance(made, Task):
         made.records = asked.records or None
@@ -65,6 +71,10 @@ def retry(commit: Commit, task: Task, actor: str) -> None:
         # One that may have been acted on stays the step's, so that it is not simply sent again.
         if effect.status != "sent" and not ledger.in_doubt(effect):
             effect.superseded = True
+        effect.abandoned = effect.abandoned and effect.by_model
+    for step in tasks.steps_of(commit, [task.id]):
+        if step.status == "failed":
+            step.failures, step.due_at = 0, None
     task.failures, task.error, task.finished_at = 0, None, None
     lifecycle.make_ready(commit, task)
     journal.tell(commit, task, "task.retried").actor = actor
@@ -77,7 +87,7 @@ def replay(commit: Commit, whose: held.Whose, actor: str) -> int:
     wanted = []
     for each in gone_by:
         member, event = roster.member(each.agent), commit.need(Event, each.event)
-        now = member.subscribers.get(each.subscriber)
+        now = member.listeners.get(each.subscriber)
         if now and overlap(now.trigger.topic or "", event.topic):
             verdict = judge(member.declared, member.caller, now, event)
             wanted += [Wake(event, member, now, verdict)] if verdict.word in WANTED else []
@@ -95,4 +105,4 @@ def _finish_routing(commit: Commit, task: Task, wake: Wake) -> None:
     if refused := wake.verdict if wake.verdict.word == "error" else wakes.duplicate_of(commit, wake):
         raise Conflict(f"Task {task.id} cannot be tried again. {refused.why}")
     wakes.use_once_key(commit, wake)
-    task.title = wake.verdict.title
+    task.title, task.thread = wake.verdict.title, wake.verdict.thread or None

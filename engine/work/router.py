@@ -17,6 +17,8 @@ def route(commit: Commit) -> None:
                 verdict = judge(member.declared, member.caller, subscriber, event)
                 if verdict.word in WANTED:
                     wanted.append(Wake(event, member, subscriber, verdict))
+        for service in commit.engine.services.values():
+            service.hear(commit, events)
         if wanted:
             wakes.look_ahead(commit, wanted)
         for wake in wanted:

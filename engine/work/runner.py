@@ -5,10 +5,10 @@ import logging
 
 from wakeful.engine import faults
 from wakeful.engine.declarations.values import spell
-from wakeful.engine.reactions.op import react
+from wakeful.engine.reactions.reacting import react
 from wakeful.engine.refusals import Refusal
 from wakeful.engine.work import endings
-from wakeful.engine.work.outcomes import Done, Failed, Interrupted, NeedsSignoff, Outcome
+from wakeful.engine.work.outcomes import Done, Failed, Halt, Halted, Interrupted, Outcome, Waiting
 from wakeful.engine.work.runs import Run
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
@@ -19,10 +19,12 @@ log = logging.getLogger(__name__)
 async def carry_out(run: Run) -> None:
     faults.reach("run.started")
     outcome = await _attempt(run)
-    if isinstance(outcome, NeedsSignoff):
+    halts = outcome.halts if isinstance(outcome, Halted) else []
+    asks = any(isinstance(each, Waiting) and each.waiting_for == "signoff" for each in halts)
+    if asks:
         faults.reach("signoff.needed_but_not_asked")
     await _record(run, outcome)
-    if isinstance(outcome, NeedsSignoff):
+    if asks:
         faults.reach("signoff.asked")
 
 
@@ -31,14 +33,16 @@ async def _attempt(run: Run) -> Outcome:
     try:
         async with asyncio.timeout(limit.total_seconds()):
             return Done(await react(run))
-    except (NeedsSignoff, Failed) as outcome:
-        return outcome
+    except Halt as halt:
+        return Halted.of(halt)
     except TimeoutError:
-        return Failed(f"The run passed its time limit of {spell(limit)}. Raise `timeout` to allow more.", True)
+        why = f"The run passed its time limit of {spell(limit)}. Raise `timeout` to allow more."
+        # Code that never returns would only do so again.
+        return Halted.of(Failed(why, passing=not run.subscriber.do.workflow))
     except asyncio.CancelledError:
         return Interrupted()
     except Refusal as refusal:
-        return Failed(refusal.message)
+        return Halted.of(Failed(refusal.message))
     except Exception as error:
         return _broke(run, error)
 
@@ -57,6 +61,6 @@ async def _record(run: Run, outcome: Outcome) -> None:
             return
 
 
-def _broke(run: Run, error: Exception) -> Failed:
+def _broke(run: Run, error: Exception) -> Halted:
     log.error("Task %s met a fault in Wakeful", run.task.id, exc_info=error)
-    return Failed(f"Wakeful met an unexpected {type(error).__name__}. The server's log has the details.")
+    return Halted.of(Failed(f"Wakeful met an unexpected {type(error).__name__}. The server's log has the details."))

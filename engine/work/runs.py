@@ -3,15 +3,19 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from wakeful.engine.commit import Commit
+from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.subscriber import Subscriber
+from wakeful.engine.outside import ledger
+from wakeful.engine.permissions import Caller
 from wakeful.engine.roster import Member
+from wakeful.engine.work.lifecycle import Outstanding
 from wakeful.engine.work.outcomes import LOST, Failed
 from wakeful.store import effects, tasks
 from wakeful.store.agents import Declaration
-from wakeful.store.effects import Effect
+from wakeful.store.effects import Effect, Signoff
 from wakeful.store.events import Event
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
@@ -29,15 +33,41 @@ class Run:
     """As it was when the run started."""
     subscriber: Subscriber
     event: Event
-    saved: dict[str, Any] = field(default_factory=dict)
-    """The result of each finished step."""
+    steps: dict[str, tasks.Step] = field(default_factory=dict)
+    """What is on record of each step."""
     effects: dict[str, Effect] = field(default_factory=dict)
     """The effect of each step that has one."""
+    cards: dict[str, Signoff] = field(default_factory=dict)
+    """The last card of each step that has one, as it was when the run started."""
+    is_failing: bool = False
+    """A step has failed for good, so no other is started."""
 
     @property
-    def member(self) -> Member:
-        """The agent as it is now: its permissions and host rules are always today's."""
-        return self.engine.roster.member(self.task.agent)
+    def agent(self) -> Agent:
+        """The agent as it is now: its docs, permissions and host rules are always today's."""
+        return self.engine.roster.member(self.task.agent).declared
+
+    @property
+    def caller(self) -> Caller:
+        return self.engine.roster.member(self.task.agent).caller
+
+    def outstanding(self, commit: Commit) -> Outstanding:
+        its_effects = [each.id for each in self.effects.values() if each.status != "sent"]
+        cards = [each.id for each in self.cards.values() if each.status == "open"]
+        commit.load([*(Key(Effect, each) for each in its_effects), *(Key(Signoff, each) for each in cards)])
+        still_open = [card for each in cards if (card := commit.need(Signoff, each)).status == "open"]
+        return Outstanding([commit.need(Effect, each) for each in its_effects], still_open)
+
+    def is_in_doubt(self, step: str) -> bool:
+        """Whether the step's effect may have arrived, and a person has yet to say."""
+        effect = self.effects.get(step)
+        if effect is None or effect.abandoned or not ledger.in_doubt(effect):
+            return False
+        return not ledger.sender_of(self.engine, self.agent, effect).only_reads
+
+    def call_off_effect(self, commit: Commit, step: str) -> None:
+        if effect := self.effects.get(step):
+            ledger.call_off(commit.need(Effect, effect.id))
 
     def held(self, commit: Commit) -> Task | None:
         """The task, if it is still this run's."""
@@ -65,9 +95,11 @@ def prepare(commit: Commit, started: Sequence[Task]) -> list[Run]:
     }
     if resumed := [task.id for task in started if task.run > 1]:
         for step in tasks.steps_of(commit, resumed):
-            runs[step.task].saved[step.name] = step.result
+            runs[step.task].steps[step.name] = step
         for effect in effects.effects_of(commit, resumed):
             runs[effect.task].effects[effect.step] = effect
+        for card in effects.signoffs_of(commit, resumed):
+            runs[card.task].cards[card.step] = card
     return list(runs.values())
 
 
@@ -79,4 +111,4 @@ def _subscriber(commit: Commit, task: Task, versions: dict[int, Member]) -> Subs
         task.declaration = member.saved.id
     if task.declaration not in versions:
         versions[task.declaration] = Member(commit.need(Declaration, task.declaration))
-    return versions[task.declaration].subscribers[task.subscriber]
+    return versions[task.declaration].listeners[task.subscriber]

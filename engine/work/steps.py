@@ -1,72 +1,205 @@
-"""A step: one op called for a task, whose result is saved so that no later run repeats it."""
+"""A step: one piece of a task, whose result is saved so that no later run repeats it."""
 
 import asyncio
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import BaseModel
-
-from wakeful.engine import documents, journal
+from wakeful.engine import documents, faults, journal
 from wakeful.engine.commit import Commit
-from wakeful.engine.declarations.base import Declared
-from wakeful.engine.ops.registry import Op, Writing
-from wakeful.engine.refusals import Refusal
+from wakeful.engine.declarations.reaction import Retry
+from wakeful.engine.ops.registry import Op, Reading, Writing, named
+from wakeful.engine.refusals import Forbidden, Refusal, Unavailable
 from wakeful.engine.routing.jinja import TemplateError
 from wakeful.engine.routing.templates import Scope
-from wakeful.engine.work.outcomes import LOST, Failed
+from wakeful.engine.work.outcomes import LOST, Failed, Halt, Halted, Waiting
 from wakeful.store import tasks
 from wakeful.store.errors import BadQuery, StoreUnavailable
-from wakeful.store.tasks import Task
+from wakeful.store.tasks import StepStatus, Task
 
 if TYPE_CHECKING:
     from wakeful.engine.work.runs import Run
 
+_SAVED = partial(faults.reach, "step.saved")
 
-@dataclass(slots=True)
+
+class Usage(NamedTuple):
+    tokens_in: int
+    tokens_out: int
+    cost: float | None
+    """In US dollars; None if the price is not known."""
+
+
+@dataclass(slots=True, eq=False)
 class Step:
     run: "Run"
     name: str
-    op: Op
+    op: str
+    """An op's name, or a word for other work, such as `model`."""
+    excusable: bool = False
+    """If it fails for good, that is saved as its outcome and the reaction goes on."""
+    by_model: bool = False
+    retry: Retry | None = None
+    input: Any = None
+    mark: str | None = None
+    log: list[str] = field(default_factory=list)
+    started_at: datetime | None = None
+    """When this run began it, if it has."""
+    _told_of: bool = False
 
-    async def take(self, args: dict[str, Any], scope: Scope) -> Any:
-        """The step's result: saved by an earlier run, or got now by calling the op."""
-        if self.name not in self.run.saved:
+    @property
+    def saved(self) -> tasks.Step | None:
+        """What is on record of it, whether or not it is over."""
+        return self.run.steps.get(self.name)
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.saved and self.saved.is_over)
+
+    async def call(self, args: Mapping[str, Any], scope: Scope | None = None) -> tasks.Step:
+        """Take it by calling its op. With no `scope`, the arguments are data and hold no templates."""
+        return await self.take(partial(self._call, args, scope))
+
+    async def take(self, work: Callable[[], Awaitable[object]]) -> tasks.Step:
+        """Its outcome: saved by an earlier run, or now by `work`, which must save it or raise a halt."""
+        if not self.is_over:
             try:
-                filled = self.op.fill(self.op.for_agent(self.run.task.agent, args), scope)
-                documents.check_depth(filled, "The step's input")
-                await self._call(self.op.accept(self.run.member.caller, filled))
-            except Failed as failure:
-                failure.step = self.name
-                raise
-            except (Refusal, TemplateError, BadQuery, StoreUnavailable) as error:
-                raise Failed(str(error), passing=isinstance(error, StoreUnavailable), step=self.name) from error
-        return self.run.saved[self.name]
+                await self._attempt(work)
+            except Halt as halt:
+                halt.step = self
+                if not isinstance(halt, Failed) or self.is_tried_again(halt):
+                    raise
+                if not self.excusable or self.run.is_in_doubt(self.name):
+                    self.run.is_failing = True
+                    raise
+                await self.run.write(partial(self.excuse, why=self.last_word(halt)))
+        return self.run.steps[self.name]
+
+    async def finish(self, result: Any, status: StepStatus = "done") -> None:
+        await self.run.write(partial(self.save, result=result, status=status))
 
     def begin(self, commit: Commit, task: Task, detail: str | None = None) -> None:
-        journal.tell(commit, task, "step.started", detail or self.op.name, self.name)
+        """Say that it has started. Quick work need not: saving it says both."""
+        self.stay_if_ending(task)
+        commit.after_rollback.append(partial(setattr, self, "_told_of", self._told_of))
+        self._told_of = True
+        journal.tell(commit, task, "step.started", detail or self.op, self.name)
 
-    def save(self, commit: Commit, task: Task, output: BaseModel) -> None:
-        commit.keep(self.run.saved, self.name, save(commit, task, self.name, self.op.name, output))
+    def save(
+        self, commit: Commit, task: Task, result: Any, usage: Usage | None = None, status: StepStatus = "done"
+    ) -> None:
+        row = self.record(commit, status)
+        row.result = result
+        if usage:
+            row.tokens_in, row.tokens_out, row.cost = usage
+            task.tokens = (task.tokens or 0) + usage.tokens_in + usage.tokens_out
+            task.cost = task.cost if usage.cost is None else (task.cost or 0) + usage.cost
+        if status == "done" and not self._told_of:
+            journal.tell(commit, task, "step.started", self.op, self.name)
+        journal.tell(commit, task, "step.skipped" if status == "skipped" else "step.completed", self.op, self.name)
+        commit.after_commit.append(_SAVED)
 
-    async def _call(self, args: Declared) -> None:
-        op, run, caller = self.op, self.run, self.run.member.caller
-        if op.kind == "effect":
-            await op.handler(self, args)
-            if self.name not in run.saved:
-                raise Failed(LOST)
+    def excuse(self, commit: Commit, task: Task, why: str) -> None:
+        self.record(commit, "excused").error = why
+        self.run.call_off_effect(commit, self.name)
+        journal.tell(commit, task, "step.failed", why, self.name)
+        commit.after_commit.append(_SAVED)
+
+    def record(self, commit: Commit, status: StepStatus) -> tasks.Step:
+        """Its row, brought up to date."""
+        started_at = self.started_at or commit.now
+        if self.saved:
+            row = commit.need(tasks.Step, self.saved.id)
+        else:
+            row = commit.add(tasks.Step(task=self.run.task.id, name=self.name, started_at=started_at))  # type: ignore[call-arg]
+        row.op, row.status, row.run, row.time = self.op, status, self.run.task.run, commit.now
+        row.input, row.mark, row.log, row.error, row.due_at = self.input, self.mark, self.log or None, None, None
+        commit.keep(self.run.steps, self.name, row)
+        return row
+
+    @property
+    def failures(self) -> int:
+        """Of its earlier attempts."""
+        return self.saved.failures if self.saved else 0
+
+    @property
+    def patience(self) -> Retry:
+        return self.retry or self.run.subscriber.retry
+
+    def is_tried_again(self, failure: Failed) -> bool:
+        return failure.passing and self.failures + 1 < self.patience.attempts
+
+    def last_word(self, failure: Failed) -> str:
+        return failure.why + (f" Gave up after {self.failures + 1} attempts." * bool(failure.passing and self.failures))
+
+    def stay_if_ending(self, task: Task) -> None:
+        """A task that is ending starts nothing, but still sends what a person has approved."""
+        if task.called_off and not ((effect := self.run.effects.get(self.name)) and effect.approver):
+            raise Halt
+
+    async def _attempt(self, work: Callable[[], Awaitable[object]]) -> None:
+        run, saved, now = self.run, self.saved, self.run.engine.clock()
+        if run.is_failing:
+            raise Halt
+        self.stay_if_ending(run.task)
+        if (card := run.cards.get(self.name)) and card.status == "open":
+            raise Waiting("question" if card.kind == "question" else "signoff", "Waiting for a person.")
+        if saved and saved.status == "failed" and saved.due_at and saved.due_at > now:
+            raise Waiting("retry", "Waiting for the next attempt.", saved.due_at)
+        self.started_at = now
+        try:
+            await work()
+        except (Refusal, TemplateError, BadQuery, StoreUnavailable) as error:
+            raise Failed(str(error), passing=isinstance(error, StoreUnavailable | Unavailable)) from error
+        if not self.is_over:
+            raise Failed(LOST)
+
+    async def _call(self, args: Mapping[str, Any], scope: Scope | None) -> None:
+        run, op = self.run, _for_agents(self.op)
+        args = op.for_agent(run.agent, args)
+        self.input = dict(args) if scope is None else op.fill(args, scope)
+        documents.check_depth(self.input, "The step's input")
+        accepted = op.accept(run.caller, self.input)
+        if op.kind == "step":
+            await op.handler(self, accepted)
             return
-        read = await asyncio.to_thread(op.read, run.engine, caller, args) if op.kind == "read" else None
+        is_slow = op.kind == "read" and not op.by_key
+        read = await asyncio.to_thread(op.read, run.engine, run.caller, accepted) if is_slow else None
 
         # An op's writes and its step commit together, so inside the store it happens exactly once.
         def finish(commit: Commit, task: Task) -> None:
-            self.begin(commit, task)
-            self.save(commit, task, read or op.write(Writing(run.engine, caller, commit, task), args))
+            if op.kind == "read":
+                output = read or op.handler(Reading(run.engine, run.caller, commit), accepted)
+            else:
+                self.begin(commit, task)
+                output = op.write(Writing(run.engine, run.caller, commit, task), accepted)
+            self.save(commit, task, output.model_dump(mode="json"))
 
         await run.write(finish)
 
 
-def save(commit: Commit, task: Task, name: str, op: str, output: BaseModel) -> Any:
-    result = output.model_dump(mode="json")
-    commit.add(tasks.Step(task=task.id, name=name, op=op, run=task.run, result=result, time=commit.now))
-    journal.tell(commit, task, "step.completed", op, name)
-    return result
+async def side_by_side(works: Iterable[Callable[[], Awaitable[object]]], at_once: int) -> None:
+    """Do them all, so many at a time. One that halts lets the others finish, and their halts are raised together."""
+    halts: list[Halt] = []
+    remaining = iter(works)
+
+    async def work_through() -> None:
+        for work in remaining:
+            try:
+                await work()
+            except Halt as halt:
+                halts.append(halt)
+
+    async with asyncio.TaskGroup() as group:
+        for _ in range(at_once):
+            group.create_task(work_through())
+    if halts:
+        raise Halted.of(*halts)
+
+
+def _for_agents(name: str) -> Op:
+    if not (op := named(name)).for_agents:
+        raise Forbidden(f'"{name}" cannot be called by an agent.')
+    return op

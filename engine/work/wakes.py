@@ -55,6 +55,7 @@ def offer(commit: Commit, wake: Wake, why: str | None = None) -> Task | Verdict:
         chain=cause.chain,
         root=cause.root,
         title=wake.verdict.title,
+        thread=wake.verdict.thread or None,
         created_at=commit.now,
     )
     lifecycle.create(commit, task, why or f"Woken by {event.topic} (event {event.id}).")

@@ -68,12 +68,15 @@ def test_every_built_in_topic_really_happens_and_no_other_does(wakeful, outside)
     deadline = {"every": "1h", "unless": {"topic": "app.ping", "within": "7d"}}
     wakeful.op("agent/put", **agent(publish(), deadline, name="deadline"))
     wakeful.op("task/create", agent="clocked")
+    skipping = agent({"pipeline": {"never": {**publish(), "if": False}}}, {"topic": "desk.*.posted"}, name="skipper")
+    wakeful.op("agent/put", **skipping)
+    wakeful.op("desk/post", agent="skipper", text="Hello")
     wakeful.settled_tasks()
     wakeful.op("agent/pause", name="scout")
     wakeful.advance(hours=3)
     wakeful.settled_tasks()
 
-    topics = wakeful.all("topic", "not name like 'app.%' and not name like 'clock.%'")
+    topics = wakeful.all("topic", "not name like 'app.%' and not name like 'clock.%' and name != 'desk.skipper.posted'")
 
     # These two need a busy agent and a stopped server, and the schedule and crash tests see them.
     assert {each["name"] for each in topics if not each["events"]} <= {"slot.merged", "run.interrupted"}

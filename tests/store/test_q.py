@@ -145,11 +145,13 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     wakeful.op("key/create", name="ci", permissions=["task/list"])
     wakeful.op("agent/put", **agent(send(outside.url), outside=[rule(outside, "always")]))
     wakeful.op("agent/put", **agent(publish(), {"every": "1h"}, name="clocked"))
+    wakeful.op("desk/post", agent="scout", text="Hello", thread="greetings")
     wakeful.publish()
     wakeful.op("signoff/approve", id=wakeful.open_card()["id"])
     wakeful.settled_tasks()
     for name in (name for name, op in ops().items() if "q" in op.input.model_fields):
         arguments = {"agent/versions": {"name": "scout"}, "record/list": {"collection": "deals"}}.get(name, {})
+        arguments |= {"agent": "scout"} if name.startswith("desk/") else {}
         item = wakeful.op(name, **arguments)["items"][0]
         terms = [term for field, value in item.items() for term in terms_true_of(f"{field}", value)]
         assert item in wakeful.op(name, q=" and ".join(terms), **arguments)["items"], name

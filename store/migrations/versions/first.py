@@ -71,11 +71,14 @@ def upgrade() -> None:
         sa.Column("task", sa.BigInteger, nullable=False),
         sa.Column("step", sa.String, nullable=False),
         sa.Column("op", sa.String, nullable=False),
+        sa.Column("by_model", sa.Boolean, nullable=False),
         sa.Column("request", sa.String, nullable=False),
         sa.Column("idempotency_key", sa.String, nullable=False),
         sa.Column("status", sa.String, nullable=False),
+        sa.Column("abandoned", sa.Boolean, nullable=False),
         sa.Column("superseded", sa.Boolean, nullable=False),
         sa.Column("approver", sa.String),
+        sa.Column("edited", sa.String),
         sa.Column("attempts", sa.Integer, nullable=False),
         sa.Column("outcome", sa.String),
         sa.Column("created_at", sa.DateTime, nullable=False),
@@ -136,6 +139,17 @@ def upgrade() -> None:
         sa.Column("failures", sa.Integer, nullable=False),
         sa.Column("events", sa.BigInteger, nullable=False),
         sa.Column("left_out", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "message",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("thread", sa.String),
+        sa.Column("author", sa.String, nullable=False),
+        sa.Column("text", sa.String, nullable=False),
+        sa.Column("task", sa.BigInteger),
+        sa.Column("signoff", sa.BigInteger),
+        sa.Column("time", sa.DateTime, nullable=False),
     )
     op.create_table(
         "missed",
@@ -219,21 +233,28 @@ def upgrade() -> None:
         sa.Column("status", sa.String, nullable=False),
         sa.Column("agent", sa.String, nullable=False),
         sa.Column("task", sa.BigInteger, nullable=False),
-        sa.Column("effect", sa.BigInteger, nullable=False),
+        sa.Column("step", sa.String, nullable=False),
+        sa.Column("op", sa.String, nullable=False),
+        sa.Column("effect", sa.BigInteger),
+        sa.Column("by_model", sa.Boolean, nullable=False),
+        sa.Column("thread", sa.String),
         sa.Column("title", sa.String, nullable=False),
         sa.Column("why", sa.String, nullable=False),
         sa.Column("request", sa.String, nullable=False),
         sa.Column("draft", sa.String),
+        sa.Column("value", sa.String),
         sa.Column("outcome", sa.String),
         sa.Column("reason", sa.String),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("decided_at", sa.DateTime),
         sa.Column("decided_by", sa.String),
         sa.CheckConstraint(
-            "(status IN ('approved', 'rejected', 'settled', 'cancelled')) = (decided_by IS NOT NULL)",
+            "(status IN ('approved', 'rejected', 'answered', 'settled', 'cancelled')) = (decided_by IS NOT NULL)",
             name="decided_says_who",
         ),
-        sa.CheckConstraint("status IN ('open', 'approved', 'rejected', 'settled', 'cancelled')", name="known_status"),
+        sa.CheckConstraint(
+            "status IN ('open', 'approved', 'rejected', 'answered', 'settled', 'cancelled')", name="known_status"
+        ),
     )
     op.create_table(
         "staged",
@@ -246,9 +267,21 @@ def upgrade() -> None:
         sa.Column("task", sa.BigInteger, nullable=False),
         sa.Column("name", sa.String, nullable=False),
         sa.Column("op", sa.String, nullable=False),
+        sa.Column("status", sa.String, nullable=False),
         sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("input", sa.String),
+        sa.Column("mark", sa.String),
         sa.Column("result", sa.String),
+        sa.Column("error", sa.String),
+        sa.Column("log", sa.String),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("due_at", sa.DateTime),
+        sa.Column("tokens_in", sa.BigInteger),
+        sa.Column("tokens_out", sa.BigInteger),
+        sa.Column("cost", sa.Double),
+        sa.Column("started_at", sa.DateTime, nullable=False),
         sa.Column("time", sa.DateTime, nullable=False),
+        sa.CheckConstraint("status IN ('done', 'skipped', 'excused', 'waiting', 'failed')", name="known_status"),
     )
     op.create_table(
         "switch",
@@ -269,10 +302,16 @@ def upgrade() -> None:
         sa.Column("root", sa.BigInteger),
         sa.Column("title", sa.String, nullable=False),
         sa.Column("status", sa.String, nullable=False),
+        sa.Column("thread", sa.String),
         sa.Column("waiting_for", sa.String),
         sa.Column("wake_at", sa.DateTime),
         sa.Column("run", sa.Integer, nullable=False),
         sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("nudged", sa.Boolean, nullable=False),
+        sa.Column("called_off", sa.String),
+        sa.Column("awaited_by", sa.BigInteger),
+        sa.Column("tokens", sa.BigInteger),
+        sa.Column("cost", sa.Double),
         sa.Column("result", sa.String),
         sa.Column("error", sa.String),
         sa.Column("created_at", sa.DateTime, nullable=False),
@@ -298,10 +337,12 @@ def upgrade() -> None:
         op.create_index("event_by_agent", "event", ["agent", "id"])
         op.create_index("event_by_task", "event", ["task"])
         op.create_index("event_by_topic", "event", ["topic", "id"])
+        op.create_index("message_by_thread", "message", ["agent", "thread", "id"])
         op.create_index("missed_by_agent", "missed", ["agent", "id"])
         op.create_index("record_by_collection", "record", ["collection", "id"])
         op.create_index("seen_by_lookout", "seen", ["lookout"])
-        op.create_index("signoff_open", "signoff", ["task"], postgresql_where=sa.text("status = 'open'"))
+        op.create_index("signoff_by_task", "signoff", ["task"])
+        op.create_index("signoff_open", "signoff", ["agent"], postgresql_where=sa.text("status = 'open'"))
         op.create_index("step_by_task", "step", ["task"])
         op.create_index("task_by_agent", "task", ["agent", "id"])
         op.create_index("task_by_event", "task", ["event"])

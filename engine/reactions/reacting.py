@@ -1,0 +1,41 @@
+"""A subscriber's `if`, and then its reaction."""
+
+from typing import TYPE_CHECKING, Any
+
+from wakeful.engine.declarations.reaction import CONDITION_STEP, Call
+from wakeful.engine.reactions import pipeline
+from wakeful.engine.reactions.model import turns
+from wakeful.engine.reactions.workflow import running
+from wakeful.engine.refusals import NotFound
+from wakeful.engine.routing.templates import Scope
+from wakeful.engine.work.outcomes import Failed
+from wakeful.engine.work.scopes import scope_for
+from wakeful.engine.work.steps import Step
+
+if TYPE_CHECKING:
+    from wakeful.engine.work.runs import Run
+
+
+async def react(run: "Run") -> Any:
+    scope, condition, reaction = await scope_for(run), run.subscriber.condition, run.subscriber.do
+    if condition and (why_not := await _look(run, condition, scope)):
+        return {"skipped": why_not}
+    if reaction.pipeline:
+        return await pipeline.carry_out(run, reaction.pipeline, scope)
+    if reaction.workflow:
+        return await running.carry_out(run, reaction, scope)
+    if reaction.op:
+        return (await Step(run, "do", reaction.op).call(reaction.args, scope)).result
+    return (await turns.converse(Step(run, "do", "model"), reaction, scope, reports=True)).result
+
+
+async def _look(run: "Run", condition: Call, scope: Scope) -> str | None:
+    """Put what the condition finds in the scope; or say why there is nothing to do."""
+    step = Step(run, CONDITION_STEP, condition.op)
+    try:
+        scope["found"] = (await step.call(condition.args, scope)).result
+    except Failed as failure:
+        if isinstance(failure.__cause__, NotFound):
+            return failure.why
+        raise
+    return f"{condition.op} found nothing." if scope["found"].get("items") == [] else None

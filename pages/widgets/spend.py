@@ -1,0 +1,2 @@
+def draw(agent: str) -> None:
+    pass
