@@ -1,5 +1,6 @@
 """Saving, deleting, pausing and resuming agents."""
 
+from functools import partial
 from typing import Any
 
 from wakeful.engine import documents, journal
@@ -54,7 +55,8 @@ def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: 
     old, old_version, last = roster.members.get(name), roster.version, agents.latest(commit, name)
     version = last.version + 1 if last else 1
     saved = commit.add(Declaration(agent=name, version=version, document=document, time=commit.now, actor=actor))
-    new = None if document is None else Member(saved)
+    new = None if document is None else Member(saved, roster.accounts)
+    commit.after_rollback.append(partial(setattr, roster, "limited", roster.limited))
     roster.put(name, new, saved.id)
     commit.after_rollback.append(lambda: roster.put(name, old, old_version))
     if old:

@@ -34,7 +34,9 @@ class Credentials:
         credential = self._by_hash.get(_hash(token))
         if credential is None or credential.kind != kind or _expired(credential, now):
             return None
-        return Caller(credential.actor, tuple(credential.permissions))
+        return Caller(
+            credential.actor, tuple(credential.permissions), (), frozenset(credential.roles), credential.person
+        )
 
     def issue(self, commit: Commit, kind: CredentialKind, to: Caller) -> str:
         token = _new_token()
@@ -69,6 +71,8 @@ def _credential(token: str, kind: CredentialKind, to: Caller, now: datetime) -> 
         kind=kind,
         actor=to.actor,
         permissions=list(to.permissions),
+        roles=sorted(to.roles),
+        person=to.person,
         created_at=now,
         expires_at=now + LIFETIMES[kind] if kind in LIFETIMES else None,
     )

@@ -26,6 +26,6 @@ def post(
     commit.add(message)
     if signoff is None:
         body = journal.Body.of({"id": str(message.id), "author": author, "text": text, "thread": thread})
-        cause = {"agent": agent} | journal.caused_by(task)
+        cause = journal.caused_by(task) | {"agent": agent}
         journal.publish(commit, topic_of(agent), body, source="desk", actor=author, **cause)
     return message

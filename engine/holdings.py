@@ -1,18 +1,51 @@
 """What an agent holds, and so what whoever saves it must hold."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.mind import DocFile
 from wakeful.engine.declarations.subscriber import Subscriber
-from wakeful.engine.permissions import ALLOW_HOST, ALLOW_PATH, USE_SECRET, USE_WORKFLOW, Caller, actor_of
+from wakeful.engine.permissions import (
+    ALLOW_HOST,
+    ALLOW_PATH,
+    FREE_HOST,
+    USE_ACCOUNT,
+    USE_SECRET,
+    USE_WORKFLOW,
+    Caller,
+    actor_of,
+)
 from wakeful.engine.reactions.checks import permissions_needed
 from wakeful.engine.routing.verdicts import permission_to_hear
+from wakeful.store.accounts import Account
 
-_OWN = ("task/create", "task/list", "desk/post", "desk/list", "desk/ask")
+_OWN = ("task/create", "task/list", "task/get", "task/cancel", "desk/post", "desk/list", "desk/ask")
 _READING_NOTES = ("knowledge/get", "knowledge/search", "knowledge/list", "knowledge/history")
 
 
-def caller_of(agent: Agent) -> Caller:
-    return Caller(actor_of(agent.name), (*permissions_of(agent), *_own(agent)))
+class Acting(NamedTuple):
+    """An agent as one of its tasks acts."""
+
+    agent: Agent
+    """With just the secrets that it may use."""
+    caller: Caller
+
+
+def acting_as(agent: Agent, account: Account | None, subscriber: Subscriber | None = None) -> Acting:
+    """An agent whose `run_as` account is missing holds nothing but what is its own."""
+    lists: list[Sequence[str]] = [permissions_of(agent)]
+    secrets = agent.secrets
+    if agent.run_as:
+        lists = [account.permissions if account else (), *(lists if agent.permissions is not None else ())]
+        secrets = [each for each in (account.secrets if account else ()) if each in secrets or not secrets]
+    if subscriber and subscriber.permissions is not None:
+        lists.append(subscriber.permissions)
+    if subscriber and subscriber.secrets is not None:
+        secrets = [each for each in secrets if each in subscriber.secrets]
+    held, *limits = ((*each, *_own(agent)) for each in lists)
+    caller = Caller(actor_of(agent.name), held, tuple(limits), frozenset(account.roles if account else ()))
+    return Acting(agent if secrets is agent.secrets else agent.model_copy(update={"secrets": secrets}), caller)
 
 
 def permissions_of(agent: Agent) -> tuple[str, ...]:
@@ -37,6 +70,8 @@ def grants_of(agent: Agent) -> list[str]:
         *permissions_of(agent),
         *(f"{USE_SECRET}:{name}" for name in agent.secrets),
         *(f"{ALLOW_HOST}:{rule.host}" for rule in agent.outside),
+        *(f"{FREE_HOST}:{rule.host}" for rule in agent.outside if rule.signoff == "never"),
+        *([f"{USE_ACCOUNT}:{agent.run_as}"] if agent.run_as else []),
         *(f"{ALLOW_PATH}:{doc.file}" for doc in agent.docs.values() if isinstance(doc, DocFile)),
         *(f"{USE_WORKFLOW}:{each.do.workflow}" for each in agent.subscribers if each.do.workflow),
     ]

@@ -47,6 +47,10 @@ class Conflict(Refusal):
     status, code = 409, "conflict"
 
 
+class Stale(Conflict):
+    code = "stale"
+
+
 class TooLarge(Refusal):
     status, code = 413, "too_large"
 

@@ -1,15 +1,21 @@
 """The declarations in force, in memory, and indexed by topic."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import partial
 
 from wakeful.engine import desks
+from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.queue import Queue
 from wakeful.engine.declarations.subscriber import Subscriber
-from wakeful.engine.holdings import caller_of
+from wakeful.engine.holdings import Acting, acting_as
+from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import no_such
 from wakeful.engine.routing.topics import TopicIndex, overlap
+from wakeful.store.accounts import Account
 from wakeful.store.agents import Declaration
+from wakeful.store.events import Event
 from wakeful.store.tasks import Task
 
 EVERYTHING = "*"
@@ -23,14 +29,27 @@ _AT_THE_DESK = (
 class Member:
     """One version of one agent."""
 
-    def __init__(self, saved: Declaration) -> None:
+    def __init__(self, saved: Declaration, accounts: Mapping[str, Account] = {}) -> None:
         self.saved = saved
         self.name = saved.agent
         self.declared = Agent.model_validate(saved.document)
         self.subscribers = {each.name: each for each in self.declared.subscribers}
         self.listeners = _desk_listener(self.declared) | self.subscribers
         """Its subscribers, and the one that answers at its desk unless it declares its own."""
-        self.caller = caller_of(self.declared)
+        self._account = accounts.get(self.declared.run_as or "")
+        self._itself = acting_as(self.declared, self._account)
+        self.caller = self._itself.caller
+
+    def acting(self, subscriber: str, started_with: Subscriber | None = None) -> Acting:
+        """The agent as a subscriber narrows it: today's, or the one that a task started with if that is gone."""
+        narrowing = self.listeners.get(subscriber, started_with)
+        if narrowing is None or (narrowing.permissions is None and narrowing.secrets is None):
+            return self._itself
+        return acting_as(self.declared, self._account, narrowing)
+
+    def queue_of(self, subscriber: str) -> Queue:
+        own = self.listeners[subscriber].queue if subscriber in self.listeners else None
+        return own or self.declared.queue
 
     def subscriber_for(self, task: Task) -> Subscriber | None:
         """The task's subscriber in this version, if it can take the task: one event and a batch are not alike."""
@@ -41,14 +60,17 @@ class Member:
 class Roster:
     """Only the writer changes it, or looks up a topic. Other threads may read the rest."""
 
-    def __init__(self, declarations: Iterable[Declaration] = ()) -> None:
+    def __init__(self, declarations: Iterable[Declaration] = (), accounts: Iterable[Account] = ()) -> None:
         self.version = 0
         self.members: dict[str, Member] = {}
+        self.accounts = {each.name: each for each in accounts}
+        self.limited: dict[str, frozenset[str]] = {}
+        """The roles of each agent that not everyone sees. A deleted one stays, as its history does."""
         self.paused: dict[str, datetime] = {}
         """When each paused `agent`, `agent/subscriber` or `EVERYTHING` was paused."""
         self._index: TopicIndex[tuple[Member, str]] = TopicIndex()
         for saved in declarations:
-            self.put(saved.agent, None if saved.document is None else Member(saved), saved.id)
+            self.put(saved.agent, None if saved.document is None else Member(saved, self.accounts), saved.id)
 
     def put(self, name: str, member: Member | None, version: int) -> None:
         if old := self.members.get(name):
@@ -58,9 +80,38 @@ class Roster:
             self.members.pop(name, None)
         else:
             self.members[name] = member
+            self.limit(name, member.declared.visible_to)
             for subscriber in member.listeners.values():
                 self._index.add(pattern_of(name, subscriber), (member, subscriber.name))
         self.version = version
+
+    def limit(self, name: str, roles: Iterable[str]) -> None:
+        # Replaced, not changed: other threads walk it.
+        if roles or name in self.limited:
+            self.limited = {agent: each for agent, each in (self.limited | {name: frozenset(roles)}).items() if each}
+
+    def put_account(self, commit: Commit, name: str, account: Account | None) -> None:
+        commit.keep(self.accounts, name, account)
+        for old in [each for each in self.members.values() if each.declared.run_as == name]:
+            self.put(old.name, Member(old.saved, self.accounts), self.version)
+            commit.after_rollback.append(partial(self.put, old.name, old, self.version))
+
+    def hides(self, name: str | None, caller: Caller) -> bool:
+        if not (roles := self.limited.get(name or "")) or caller.is_in(roles):
+            return False
+        # An agent sees another if all who see it may see that one too.
+        own = self.limited.get(caller.agent or "")
+        return not (own and own <= roles)
+
+    def keeps_from(self, event: Event, caller: Caller) -> bool:
+        """What a limited agent publishes or writes is meant for others to act on. The rest is its own story."""
+        return self.hides(event.agent, caller) and not event.topic.startswith(("app.", "record."))
+
+    def hidden_from(self, caller: Caller) -> set[str]:
+        return {name for name in self.limited if self.hides(name, caller)}
+
+    def seen_by(self, caller: Caller) -> list[Member]:
+        return [member for member in self.by_name() if not self.hides(member.name, caller)]
 
     def member(self, name: str) -> Member:
         if found := self.members.get(name):

@@ -29,6 +29,7 @@ from wakeful.engine.sources import schedules
 from wakeful.engine.work import endings, router
 from wakeful.engine.work.dispatcher import Dispatcher
 from wakeful.store import agents
+from wakeful.store.accounts import Account
 from wakeful.store.errors import CannotOpen, StoreUnavailable
 from wakeful.store.store import Store
 from wakeful.store.transaction import Key
@@ -144,7 +145,9 @@ class Engine:
         self.vault = Vault(self.settings, self.home)
         self.secrets = Secrets(self.vault, commit)
         self.credentials.load(commit, self.home)
-        self.roster = Roster(agents.in_force(commit))
+        self.roster = Roster(agents.in_force(commit), commit.rows(Account))
+        for gone in agents.last_of_deleted(commit):
+            self.roster.limit(gone.agent, (gone.document or {}).get("visible_to", ()))
         self.roster.paused = {switch.name: switch.since for switch in commit.rows(agents.Switch)}
         ops()  # Importing the ops defines every service.
         self.services = {kind: kind(commit) for kind in Service.__subclasses__()}

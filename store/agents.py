@@ -38,3 +38,12 @@ def in_force(reader: Reader, routing: int | None = None) -> list[Declaration]:
 
 def latest(reader: Reader, agent: str) -> Declaration | None:
     return next(iter(reader.rows(Declaration, Declaration.c.agent == agent, newest_first=True, limit=1)), None)
+
+
+def last_of_deleted(reader: Reader) -> list[Declaration]:
+    """The last declaration of each agent that has since been deleted."""
+    last = sa.func.max(Declaration.c.id)
+    written = last.filter(Declaration.c.document.is_not(None))
+    return reader.rows(
+        Declaration, Declaration.c.id.in_(sa.select(written).group_by(Declaration.c.agent).having(written < last))
+    )

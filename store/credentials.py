@@ -14,6 +14,8 @@ class Credential(Row, table=True):
     kind: CredentialKind = column(Text)
     actor: str = column(Text)
     permissions: list[str] = column(Json)
+    roles: list[str] = column(Json)
+    person: str | None = column(Text)
     created_at: datetime = column(Instant)
     expires_at: datetime | None = column(Instant)
 

@@ -12,7 +12,7 @@ from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgre
 
 EffectStatus = Literal["waiting", "ready", "sending", "sent", "failed", "unknown", "rejected", "cancelled"]
 SignoffKind = Literal["effect", "question", "unknown"]
-SignoffStatus = Literal["open", "approved", "rejected", "answered", "settled", "cancelled"]
+SignoffStatus = Literal["open", "approved", "rejected", "returned", "answered", "settled", "expired", "cancelled"]
 
 
 class Effect(Row, table=True):
@@ -67,6 +67,14 @@ class Signoff(Row, table=True):
     request: dict[str, Any] = column(LargeJson)
     draft: dict[str, Any] | None = column(LargeJson, default=None)
     """The request as the agent wrote it, if a person edited it."""
+    role: str | None = column(Text, default=None)
+    people: int = 1
+    approvals: list[str] | None = column(Json, default=None)
+    """Who has approved `request` as it now is."""
+    claimed_by: str | None = column(Text, default=None)
+    claimed_until: datetime | None = column(Instant, default=None)
+    expires_at: datetime | None = column(Instant, default=None)
+    on_expiry: str | None = column(Text, default=None)
     value: Any = column(LargeJson, default=None, nullable=True)
     """The answer to a question."""
     outcome: str | None = column(Text, default=None)
@@ -94,6 +102,22 @@ def signoffs_of(reader: Reader, tasks: Sequence[int]) -> list[Signoff]:
 
 def open_in_thread(reader: Reader, agent: str, thread: str | None) -> list[Signoff]:
     return reader.rows(Signoff, Signoff.c.status == "open", Signoff.c.agent == agent, Signoff.c.thread == thread)
+
+
+def lapsed(reader: Reader, now: datetime) -> list[Signoff]:
+    """Open cards whose own time, or whose claim's, has run out."""
+    return reader.rows(Signoff, Signoff.c.status == "open", _lapses_at() <= now)
+
+
+def next_lapse(reader: Reader) -> datetime | None:
+    moment: datetime | None = reader.execute(sa.select(sa.func.min(_lapses_at())).where(Signoff.c.status == "open"))[0][
+        0
+    ]
+    return moment
+
+
+def _lapses_at() -> sa.ColumnElement[datetime]:
+    return sa.func.least(Signoff.c.expires_at, Signoff.c.claimed_until, type_=Instant)
 
 
 def open_signoff_counts(reader: Reader) -> dict[str, int]:

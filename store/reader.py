@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from wakeful.store.databases.base import Database
 from wakeful.store.rows import Row, shape_of
+from wakeful.store.sight import Sight
 
 R = TypeVar("R", bound=Row)
 
@@ -14,11 +15,19 @@ R = TypeVar("R", bound=Row)
 class Reader:
     """One snapshot of the store. Keep it short: a long read holds up DuckDB's checkpoints."""
 
-    def __init__(self, database: Database, connection: sa.Connection) -> None:
+    def __init__(self, database: Database, connection: sa.Connection, sight: Sight | None = None) -> None:
         self.database = database
+        self.sight = sight
         self._connection = connection
 
+    def unnarrowed(self) -> "Reader":
+        """The same snapshot, with every row."""
+        return Reader(self.database, self._connection) if self.sight else self
+
     def execute(self, statement: sa.Executable) -> Sequence[Any]:
+        if self.sight:
+            assert isinstance(statement, sa.Select | sa.CompoundSelect)
+            statement = statement.add_cte(*self.sight.views())
         return self._connection.execute(statement).all()
 
     def rows(

@@ -11,6 +11,7 @@ from wakeful.store.databases import open_database
 from wakeful.store.errors import CannotOpen, StoreUnavailable
 from wakeful.store.migrations import migrate
 from wakeful.store.reader import Reader
+from wakeful.store.sight import Sight
 from wakeful.store.transaction import Link
 from wakeful.store.writer import T, Writer
 
@@ -28,11 +29,11 @@ class Store(Generic[T]):
         self.writer = Writer(self.database, begin)
 
     @contextmanager
-    def reading(self) -> Iterator[Reader]:
+    def reading(self, sight: Sight | None = None) -> Iterator[Reader]:
         self.writer.catch_up()
         try:
             with self.database.engine.connect() as connection:
-                yield Reader(self.database, connection)
+                yield Reader(self.database, connection, sight)
         except sa.exc.OperationalError as error:
             raise StoreUnavailable(f"The database failed: {error.orig}") from error
 

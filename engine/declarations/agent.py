@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.hosts import HostRule
 from wakeful.engine.declarations.mind import DEFAULT_MODEL, Budget, Doc, Knowledge
+from wakeful.engine.declarations.queue import Queue
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.values import Name, Permission, Prose
 
@@ -41,6 +42,11 @@ class Agent(Declared):
     """The secrets that its requests may name."""
     outside: list[HostRule] = Field([], max_length=1000)
     """With no matching rule, a public HTTPS host needs a sign-off and any other is refused."""
+    queue: Queue = Queue()
+    run_as: Name | None = None
+    """A service account, whose permissions and secrets it uses. Its own lists, if given, only narrow those."""
+    visible_to: list[Name] = Field([], max_length=100)
+    """The only roles that see it, and its tasks, cards and events. Owners always do. Default: everyone."""
     wired: bool = True
     """False declares an agent that nothing starts yet."""
     paused: bool = False

@@ -5,9 +5,10 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from wakeful.engine.declarations.base import Declared
+from wakeful.engine.declarations.queue import Queue
 from wakeful.engine.declarations.reaction import Call, Reaction, Retry
 from wakeful.engine.declarations.trigger import Cron, Trigger
-from wakeful.engine.declarations.values import Duration, Name, Templated, Zone, lasting
+from wakeful.engine.declarations.values import Duration, Name, Permission, Templated, Zone, lasting
 from wakeful.engine.refusals import did_you_mean
 from wakeful.engine.routing.templates import names_in
 
@@ -49,6 +50,12 @@ class Subscriber(Declared):
     """A template for a key. The agent gets one task for each key, ever, whichever subscriber sees it."""
     thread: Annotated[str, Field(min_length=1), Templated] | None = None
     """A template for the desk thread that the task reports in, so that one item keeps one thread."""
+    permissions: list[Permission] | None = Field(None, max_length=1000)
+    """Narrows what the agent holds, for this subscriber's tasks."""
+    secrets: list[Name] | None = Field(None, max_length=1000)
+    """Narrows the agent's secrets likewise."""
+    queue: Queue | None = None
+    """Default: the agent's."""
     retry: Retry = Retry()
     timeout: Duration = lasting("15m")
     """The longest that one run may take. Waiting for a person does not count."""

@@ -18,8 +18,10 @@ from wakeful.engine.doors.gate import viewer_or_bearer_of
 from wakeful.engine.doors.web import engine_of
 from wakeful.engine.insight.wording import headline
 from wakeful.engine.ops.activity import ActivityView
+from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Invalid
 from wakeful.engine.runtime import Engine
+from wakeful.engine.visibility import sight_of
 from wakeful.store import paging
 from wakeful.store.errors import BadQuery
 
@@ -35,8 +37,8 @@ class _Export(Declared):
 
 
 def export_activity(request: Request) -> Response:
-    viewer_or_bearer_of(request).require("activity/list")
-    chunks = _chunks(engine_of(request), _Export.parse(dict(request.query_params)))
+    (caller := viewer_or_bearer_of(request)).require("activity/list")
+    chunks = _chunks(engine_of(request), caller, _Export.parse(dict(request.query_params)))
     try:
         first = next(chunks)  # Now, so that a bad `q` is refused and does not become an empty file.
     except BadQuery as error:
@@ -52,7 +54,7 @@ def as_cell(value: object) -> object:
     return value
 
 
-def _chunks(engine: Engine, asked: _Export) -> Iterator[str]:
+def _chunks(engine: Engine, caller: Caller, asked: _Export) -> Iterator[str]:
     fields, zone = list(ActivityView.model_fields), ZoneInfo(asked.tz)
     text = io.StringIO()
     text.write("\ufeff")  # Without it, Excel reads UTF-8 as the local code page.
@@ -65,7 +67,7 @@ def _chunks(engine: Engine, asked: _Export) -> Iterator[str]:
 
     cursor = None
     while True:
-        with engine.store.reading() as reader:
+        with engine.store.reading(sight_of(engine, caller)) as reader:
             lines, cursor = paging.page_of_log(reader, fields, paging.Asked(asked.q, _PAGE, cursor))
         if lines:
             ids, times, topics, *rest = zip(*lines, strict=True)

@@ -1,7 +1,7 @@
 """The topic catalog: what the engine makes, what sources offer, what was declared, and what has been seen."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal
@@ -51,7 +51,7 @@ class Catalog(Service):
 
     def entries(self, reader: Reader) -> dict[str, Entry]:
         """By topic. A source may offer a pattern, whose volume is that of all the topics it matches."""
-        entries = {entry.offered.topic: entry for entry in self._offered()}
+        entries = {entry.offered.topic: entry for entry in self._offered(reader.sight.hidden if reader.sight else ())}
         offers: TopicIndex[str] = TopicIndex()
         for pattern in entries:
             offers.add(pattern, pattern)
@@ -77,14 +77,14 @@ class Catalog(Service):
             found[pattern] = f"No known topic matches {pattern}, so it may never wake.{hint}"
         return found
 
-    def _offered(self) -> Iterator[Entry]:
+    def _offered(self, hidden: Collection[str] = ()) -> Iterator[Entry]:
         engine = self.engine
         yield from (Entry(each, "built-in") for each in BUILT_IN)
         for service in engine.services.values():
             yield from (Entry(each, "source") for each in service.topics())
         for member in engine.roster.by_name():
             for each in member.subscribers.values():
-                if each.trigger.on_the_clock:
+                if each.trigger.on_the_clock and member.name not in hidden:
                     yield Entry(
                         Offered(pattern_of(member.name, each), f"A slot of {member.name}'s {each.name}."), "source"
                     )
@@ -93,6 +93,8 @@ class Catalog(Service):
 
     def _seen(self, reader: Reader) -> dict[str, Volume]:
         """Each topic's volume. Only what is new in the log is counted each time."""
+        if reader.sight:
+            return topics.volumes(reader, 0)
         with self._counting:
             seen = self._volumes.copy()
             for topic, more in topics.volumes(reader, max((each.last for each in seen.values()), default=0)).items():

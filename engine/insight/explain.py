@@ -1,9 +1,12 @@
 """Why an event did or did not wake each subscriber."""
 
+from collections.abc import Iterable
+
 from wakeful.engine.ops.shapes import Id, View
 from wakeful.engine.roster import Roster, path_of
 from wakeful.engine.routing.verdicts import Word, judge
 from wakeful.store import agents, tasks
+from wakeful.store.accounts import Account
 from wakeful.store.events import Event
 from wakeful.store.reader import Reader
 from wakeful.store.tasks import Task
@@ -34,10 +37,10 @@ class Explanation(View):
     """The tasks that led to the event, oldest first. Empty if it came from outside."""
 
 
-def explain(reader: Reader, event: Event) -> Explanation:
+def explain(reader: Reader, event: Event, accounts: Iterable[Account]) -> Explanation:
     made = {(task.agent, task.subscriber): task.id for task in tasks.woken_by(reader, event.id)}
     items = []
-    for member, subscriber in Roster(agents.in_force(reader, event.routing)).listening(event.topic):
+    for member, subscriber in Roster(agents.in_force(reader, event.routing), accounts).listening(event.topic):
         stored = (event.verdicts or {}).get(path_of(member.name, subscriber.name))
         verdict, why = stored or judge(member.declared, member.caller, subscriber, event)[:2]
         found = {"agent": member.name, "subscriber": subscriber.name, "version": member.saved.version}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from wakeful.engine.insight.health import LOOP_SHOWS_FOR, Evidence, Word, health
 from wakeful.engine.insight.wording import wake_in_words
 from wakeful.engine.ops.shapes import View
+from wakeful.engine.permissions import Caller
 from wakeful.engine.roster import EVERYTHING, Member, Roster, path_of
 from wakeful.engine.work.causes import LOOP_STOPPED
 from wakeful.store import effects, held, tasks, topics
@@ -46,13 +47,13 @@ class GridRow(View):
     next_at: datetime | None
 
 
-def rows(engine: "Engine", reader: Reader) -> list[GridRow]:
+def rows(engine: "Engine", reader: Reader, caller: Caller) -> list[GridRow]:
     now, problem, roster = engine.clock(), engine.problem(), engine.roster
     tallies, cards = tasks.tallies(reader), effects.open_signoff_counts(reader)
     slots = next_wakes(reader, roster)
     loops, missed = topics.latest_by_agent(reader, LOOP_STOPPED, now - LOOP_SHOWS_FOR), held.missed_counts(reader)
     found = []
-    for member in roster.by_name():
+    for member in roster.seen_by(caller):
         evidence = Evidence(
             now=now,
             wired=member.declared.wired,

@@ -9,16 +9,16 @@ import httpx
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.reaction import Call
 from wakeful.engine.declarations.subscriber import Subscriber
-from wakeful.engine.holdings import caller_of, needs_of
+from wakeful.engine.holdings import acting_as, needs_of
 from wakeful.engine.insight.catalog import Catalog
 from wakeful.engine.ops.shapes import View
 from wakeful.engine.outside import hosts
-from wakeful.engine.permissions import Caller
+from wakeful.engine.permissions import DIRECT_AGENT, Caller
 from wakeful.engine.reactions import checks
 from wakeful.engine.records import Collections
 from wakeful.engine.refusals import Invalid, Problem, Refusal
 from wakeful.engine.routing.templates import is_template
-from wakeful.engine.routing.verdicts import permission_to_hear
+from wakeful.engine.routing.verdicts import READ_WITH, permission_to_hear
 from wakeful.store.reader import Reader
 
 if TYPE_CHECKING:
@@ -39,19 +39,25 @@ class _Target(NamedTuple):
 
 def review(engine: "Engine", reader: Reader, agent: Agent) -> Review:
     """Refuse what could never work. What may yet be put right, such as a missing secret, is a warning."""
-    caller = caller_of(agent)
+    account = engine.roster.accounts.get(agent.run_as or "")
+    caller = acting_as(agent, account).caller
     if problems := [
         Problem(f"subscribers[{position}].{field}", message)
         for position, subscriber in enumerate(agent.subscribers)
-        for field, message in _problems(agent, caller, subscriber)
+        for field, message in _problems(agent, None if agent.run_as and not account else caller, subscriber)
     ]:
         raise Invalid.of(*problems)
     doubts = engine.service(Catalog).doubts(reader, {pattern for each in agent.subscribers for pattern in _heard(each)})
     warnings = [
         f"{subscriber.name}: {warning}"
         for subscriber in agent.subscribers
-        for warning in (*_of_trigger(engine, subscriber, doubts), *_of_reaction(engine, agent, caller, subscriber))
+        for warning in (
+            *_of_trigger(engine, subscriber, doubts),
+            *_of_reaction(engine, *acting_as(agent, account, subscriber), subscriber),
+        )
     ]
+    if agent.run_as and not account:
+        warnings = [f'There is no account "{agent.run_as}", so it holds nothing until there is.']
     for service in engine.services.values():
         warnings += service.review(agent)
     calls = (call for each in agent.subscribers for call in each.calls.values())
@@ -64,9 +70,9 @@ def host_in(url: str) -> str | None:
     return hosts.host_of(target.url) if (target := _start_of(url)) else None
 
 
-def _problems(agent: Agent, caller: Caller, subscriber: Subscriber) -> Iterator[Problem]:
+def _problems(agent: Agent, caller: Caller | None, subscriber: Subscriber) -> Iterator[Problem]:
     for pattern in _heard(subscriber):
-        if (needed := permission_to_hear(pattern)) and ":" in needed and not caller.holds(needed):
+        if (needed := permission_to_hear(pattern)) and ":" in needed and caller and not caller.holds(needed):
             yield Problem("trigger", f'Hearing {pattern} needs the permission "{needed}". Add it to `permissions`.')
     for key, call in subscriber.calls.items():
         for field, message in checks.problems(agent, call, reads_only=key == "if"):
@@ -87,7 +93,7 @@ def _of_trigger(engine: "Engine", subscriber: Subscriber, doubts: dict[str, str]
 def _of_reaction(engine: "Engine", agent: Agent, caller: Caller, subscriber: Subscriber) -> Iterator[str]:
     try:
         for permission in needs_of(agent, subscriber):
-            if "*" not in permission and permission not in ("record/get", "desk/list"):
+            if "*" not in permission and permission not in READ_WITH.values() and DIRECT_AGENT not in permission:
                 caller.require(permission)
         if subscriber.condition and not is_template(read := subscriber.condition.args.get("collection")) and read:
             engine.service(Collections).named(read)

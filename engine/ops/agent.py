@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from wakeful.engine import agents
+from wakeful.engine import agents, gains
 from wakeful.engine.declarations.agent import Agent
-from wakeful.engine.holdings import grants_of, permissions_of
+from wakeful.engine.holdings import permissions_of
 from wakeful.engine.insight import grid, review
 from wakeful.engine.insight.grid import GridRow
 from wakeful.engine.insight.review import Review
@@ -67,7 +67,7 @@ class GridListing(Listing):
 def put(call: Writing, agent: Agent) -> SavedAgent:
     """Make an agent, or replace the one of that name. Each change is a new version."""
     warnings = review.review(call.engine, call.commit, agent).warnings
-    call.caller.require_to_grant(grants_of(agent))
+    gains.require_to_save(call.caller, agent, call.engine.roster.members.get(agent.name))
     member = agents.save(call.commit, agent, call.caller.actor)
     return SavedAgent(**dict(_view(call.engine, member)), warnings=warnings)
 
@@ -93,7 +93,7 @@ def export(call: Reading, args: ByName) -> Exported:
 @op("agent/list", for_agents=True)
 def list_agents(call: Reading, listing: Listing) -> Page[AgentView]:
     """Every agent, the last saved first."""
-    members = sorted(call.engine.roster.by_name(), key=lambda member: -member.saved.id)
+    members = sorted(call.engine.roster.seen_by(call.caller), key=lambda member: -member.saved.id)
     return page_of_views(call.reader, [_view(call.engine, each) for each in members], AgentView, listing)
 
 
@@ -113,7 +113,7 @@ def delete(call: Writing, args: ByName) -> Empty:
 @op("agent/grid", for_agents=True)
 def show_grid(call: Reading, listing: GridListing) -> Page[GridRow]:
     """Every agent with its health, last activity and open items; those that need a person first."""
-    return page_of_views(call.reader, grid.rows(call.engine, call.reader), GridRow, listing)
+    return page_of_views(call.reader, grid.rows(call.engine, call.reader, call.caller), GridRow, listing)
 
 
 def _view(engine: "Engine", member: Member) -> AgentView:

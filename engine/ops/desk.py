@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from wakeful.engine import desks
+from wakeful.engine import desks, gains
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.question import MessageText, Question
 from wakeful.engine.declarations.request import Text
@@ -33,7 +33,7 @@ class NewMessage(AtDesk):
     thread: ThreadName | None = None
     """Default: the task's own thread, or else the main one."""
     signoff: RowId | None = None
-    """The card that it replies to. Default: the last open question in the thread, if there is one."""
+    """The card that it replies to. Default: the thread's last open question, or for a yes or no its one open card."""
 
 
 class DeskListing(Listing, AtDesk):
@@ -75,10 +75,12 @@ class Answer(View):
 @op("desk/post", scope="agent", for_agents=True, audited=False)
 def post(call: Writing, args: NewMessage) -> MessageView:
     """Write at an agent's desk. That wakes it, or answers the question that it is waiting on there."""
-    call.engine.roster.member(args.agent)
+    member = call.engine.roster.member(args.agent)
     own = call.task if call.task and call.task.agent == args.agent else None
     thread = (own.thread if own and args.thread is None else args.thread) or None
     card = None if own else replies.take(call.commit, call.caller, args.agent, thread, args.text, args.signoff)
+    if card is None and member.declared.uses_a_model:
+        gains.require_to_direct(call.caller, member)
     thread, replied_to = (card.thread, card.id) if card else (thread, None)
     message = desks.post(
         call.commit, args.agent, call.caller.actor, args.text, thread, task=call.task, signoff=replied_to

@@ -74,7 +74,7 @@ def get(call: Reading, args: ById) -> EventView:
 @op("event/explain", for_agents=True)
 def explain_event(call: Reading, args: ById) -> Explanation:
     """Why an event did or did not wake each subscriber to its topic, by the declarations then in force."""
-    return explain.explain(call.reader, routed_event(call, args))
+    return explain.explain(call.reader, routed_event(call, args), call.engine.roster.accounts.copy().values())
 
 
 def routed_event(call: Reading, args: ById) -> Event:

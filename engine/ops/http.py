@@ -35,7 +35,7 @@ async def send(step: Step, request: HttpRequest) -> None:
     await door.send(step, request)
 
 
-@op("effect/list")
+@op("effect/list", scope="agent", narrows=True)
 def list_effects(call: Reading, listing: Listing) -> Page[EffectView]:
     """Every request that an agent has asked to send, with its approver and outcome."""
     return page_of_rows(call.reader, Effect, EffectView, listing)

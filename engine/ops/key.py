@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from wakeful.engine.declarations.values import Permission
+from wakeful.engine.declarations.values import Name, Permission
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Nothing, Page, View, page_of_views
 from wakeful.engine.permissions import Caller
@@ -18,6 +18,8 @@ _ACTOR = "key:"
 class NewKey(ByName):
     permissions: list[Permission] = Field(max_length=1000)
     """What it may do, such as `["event/publish:app.orders.*", "task/list"]`."""
+    roles: list[Name] = Field([], max_length=100)
+    """They give it sight of agents that are limited to them, and their cards; no permissions."""
 
 
 class KeyView(View):
@@ -39,8 +41,8 @@ class SignInLink(View):
 @op("key/create", scope="name")
 def create(call: Writing, args: NewKey) -> IssuedKey:
     """Make an API key that holds some of the caller's own permissions."""
-    call.caller.require_to_grant(args.permissions)
-    holder = Caller(_ACTOR + args.name, tuple(args.permissions))
+    call.caller.require_to_grant(args.permissions, args.roles)
+    holder = Caller(_ACTOR + args.name, tuple(args.permissions), roles=frozenset(args.roles), person=call.caller.person)
     if credentials.held_by(call.commit, holder.actor):
         raise Conflict(f'There is already a key "{args.name}". Revoke it first, or choose another name.')
     return IssuedKey(token=call.engine.credentials.issue(call.commit, "key", holder))

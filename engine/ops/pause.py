@@ -75,7 +75,8 @@ def replay(call: Writing, args: WhoseMissed) -> Replayed:
 @op("agent/dismiss", scope="name")
 def dismiss(call: Writing, args: WhoseMissed) -> Empty:
     """Let the events that went by in a pause go. They stay in the log."""
-    held.forget_missed(call.commit, Whose(_known(call, args), args.subscriber))
+    hidden = list(call.engine.roster.hidden_from(call.caller))
+    held.forget_missed(call.commit, Whose(_known(call, args), args.subscriber, but=hidden))
     return Empty()
 
 
@@ -109,7 +110,7 @@ def _switch(call: Writing, args: Switching, *, paused: bool) -> None:
 
 def _unpaused(call: Reading | Writing, agent: str | None = None, subscriber: str | None = None) -> Whose:
     """What went by an agent that is still paused by itself waits for that agent's own resume."""
-    return Whose(agent, subscriber, but=list(call.engine.roster.paused))
+    return Whose(agent, subscriber, but=[*call.engine.roster.paused, *call.engine.roster.hidden_from(call.caller)])
 
 
 def _known(call: Writing, args: WhoseMissed) -> str | None:

@@ -21,8 +21,10 @@ from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.packages.ownership import GUARDED, Ownership
 from wakeful.engine.permissions import Caller
-from wakeful.engine.refusals import Invalid, Problem, no_such
+from wakeful.engine.refusals import Conflict, Invalid, Problem, no_such
 from wakeful.engine.routing import templates
+from wakeful.engine.visibility import sight_of
+from wakeful.store.effects import Signoff
 from wakeful.store.errors import BadQuery
 from wakeful.store.reader import Reader
 from wakeful.store.tasks import Task
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
 
 V = TypeVar("V")
+Owned = TypeVar("Owned", Task, Signoff)
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
@@ -51,6 +54,14 @@ class Writing:
     caller: Caller
     commit: Commit
     task: Task | None = None
+
+    def of_an_agent(self, model: type[Owned], key: int, noun: str, op: str) -> Owned:
+        """A task or a card, if the caller sees its agent and holds the op for that agent."""
+        row = self.commit.get(model, key)
+        if row is None or self.engine.roster.hides(row.agent, self.caller):
+            raise no_such(noun, str(key))
+        self.caller.require(f"{op}:{row.agent}")
+        return row
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,8 +130,10 @@ class Op:
         return self.input.parse(document)
 
     def read(self, engine: "Engine", caller: Caller, args: Declared) -> BaseModel:
+        self._require_sight(engine, caller, args)
+        sight = sight_of(engine, caller, self.name if self.narrows and self.scope == "agent" else None)
         try:
-            with engine.store.reading() as reader:
+            with engine.store.reading(sight) as reader:
                 output: BaseModel = self.handler(Reading(engine, caller, reader), args)
         except BadQuery as error:
             raise Invalid(str(error), [Problem("q", str(error))]) from None
@@ -131,11 +144,12 @@ class Op:
         return output
 
     def audited_change(self, call: Writing, args: Declared, change: Callable[[Writing], V]) -> V:
+        self._require_sight(call.engine, call.caller, args)
         if self.name in GUARDED:
             call.engine.service(Ownership).guard(call.commit, self.name, vars(args)["name"], call.caller.actor)
         result = change(call)
         if self.audited:
-            self._audit(call, args.document())
+            self._audit(call, args)
         return result
 
     def call(self, engine: "Engine", caller: Caller, document: Any) -> BaseModel:
@@ -165,8 +179,23 @@ class Op:
     def _command(self, engine: "Engine", caller: Caller, args: Declared) -> Callable[[Commit], BaseModel]:
         return lambda commit: self.write(Writing(engine, caller, commit), args)
 
-    def _audit(self, call: Writing, given: dict[str, Any]) -> None:
-        noun, _, verb = self.name.partition("/")
+    def _agent_in(self, args: Declared) -> str | None:
+        names_one = self.scope == "agent" or (self.scope and self.name.startswith("agent/"))
+        return vars(args).get(str(self.scope)) if names_one else None
+
+    def _require_sight(self, engine: "Engine", caller: Caller, args: Declared) -> None:
+        """To the caller, an agent that it may not see is not there, and is not offered as the name that was meant."""
+        roster = engine.roster
+        if not roster.limited or not (name := self._agent_in(args)):
+            return
+        if isinstance(args, Agent):
+            if roster.hides(name, caller):
+                raise Conflict(f'The name "{name}" is taken. Choose another.')
+        elif roster.hides(name, caller) or (name not in roster.members and roster.hidden_from(caller)):
+            raise no_such("agent", name, (each.name for each in roster.seen_by(caller)))
+
+    def _audit(self, call: Writing, args: Declared) -> None:
+        (noun, _, verb), given = self.name.partition("/"), args.document()
         subject = given.get(self.scope or "name")
         journal.note(
             call.commit,
@@ -174,7 +203,7 @@ class Op:
             journal.Body.of(given),
             source="op",
             actor=call.caller.actor,
-            agent=subject if noun == "agent" else None,
+            agent=self._agent_in(args),
             subscriber=given.get("subscriber"),
             task=call.task.id if call.task else None,
             title=subject,

@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Name
 from wakeful.engine.refusals import NotFound, no_such
+from wakeful.engine.routing.templates import is_template
 from wakeful.store import paging
 from wakeful.store.reader import R, Reader
 from wakeful.store.rows import Row
@@ -20,7 +21,7 @@ Id = Annotated[str, _AS_TEXT]
 
 
 def _row_number(given: object) -> int:
-    if not isinstance(given, str | int):
+    if not isinstance(given, str | int) or is_template(given):
         raise ValueError("An id is a string, as a list gives it.")
     text = str(given)
     if not (text.isascii() and text.isdigit() and len(text) < 19):

@@ -6,7 +6,7 @@ from typing import Any
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.reaction import Action
 from wakeful.engine.declarations.values import Name
-from wakeful.engine.holdings import caller_of
+from wakeful.engine.holdings import acting_as
 from wakeful.engine.insight.grid import next_wakes
 from wakeful.engine.insight.review import review
 from wakeful.engine.insight.wording import wake_in_words
@@ -60,7 +60,8 @@ def preview(call: Reading, trial: Trial) -> Tried:
         raise no_such("subscriber", trial.subscriber, subscribers)
     if not overlap(pattern := pattern_of(trial.agent.name, subscriber), event.topic):
         return Tried(verdict="filtered", why=f"{event.topic} does not match {pattern}.")
-    verdict = judge(trial.agent, caller_of(trial.agent), subscriber, event)
+    account = call.engine.roster.accounts.get(trial.agent.run_as or "")
+    verdict = judge(trial.agent, acting_as(trial.agent, account).caller, subscriber, event)
     titled = title_of_batch(subscriber, 1, lambda: [event]) if verdict.word == "batched" else verdict
     if titled.word != "woke":
         return Tried(verdict=titled.word, why=titled.why)
@@ -91,7 +92,7 @@ def list_subscribers(call: Reading, listing: Listing) -> Page[SubscriberView]:
             paused=roster.is_paused(member.name, name),
             next_at=next_at.get(path_of(member.name, name)),
         )
-        for member in roster.by_name()
+        for member in roster.seen_by(call.caller)
         for name, subscriber in member.subscribers.items()
     ]
     return page_of_views(call.reader, views, SubscriberView, listing)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from wakeful.engine import gains
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.values import Name, Prose, When
@@ -110,6 +111,7 @@ class Cancellation(ById):
 def create(call: Writing, args: NewTask) -> Requested:
     """Give an agent a task, now or for later. With no input, this is "run now"."""
     member = call.engine.roster.member(args.agent)
+    gains.require_to_direct(call.caller, member)
     for each in args.records:
         call.caller.require(f"record/get:{each.collection}")
         existing(call.commit, each)
@@ -124,20 +126,20 @@ def create(call: Writing, args: NewTask) -> Requested:
     return Requested(id=str(made.id), verdict="error" if made.error else "woke", why=made.error or "It was asked for.")
 
 
-@op("task/cancel", for_agents=True, audited=False)
+@op("task/cancel", scope="agent", narrows=True, for_agents=True, audited=False)
 def cancel(call: Writing, args: Cancellation) -> TaskView:
     """End an unfinished task and withdraw its cards. A request that has already left cannot be called back."""
-    task, actor = args.row(call.commit, Task, "task"), call.caller.actor
+    task, actor = call.of_an_agent(Task, args.id, "task", "task/cancel"), call.caller.actor
     if task.status not in tasks.UNFINISHED:
         raise Conflict(f"Task {task.id} is already {task.status}.")
     lifecycle.cancel(call.commit, [task], f"Cancelled by {actor}{f': {args.reason}' if args.reason else '.'}", actor)
     return TaskView.of(task)
 
 
-@op("task/retry", audited=False)
+@op("task/retry", scope="agent", narrows=True, audited=False)
 def retry(call: Writing, args: ById) -> TaskView:
     """Run a failed or cancelled task again, with its subscriber as it is now. No finished step is repeated."""
-    task = args.row(call.commit, Task, "task")
+    task = call.of_an_agent(Task, args.id, "task", "task/retry")
     requests.retry(call.commit, task, call.caller.actor)
     return TaskView.of(task)
 
@@ -148,7 +150,7 @@ def list_tasks(call: Reading, listing: TaskListing) -> Page[TaskView]:
     return page_of_rows(call.reader, Task, TaskView, listing, **({"agent": listing.agent} if listing.agent else {}))
 
 
-@op("task/get", for_agents=True)
+@op("task/get", scope="agent", narrows=True, for_agents=True)
 def get(call: Reading, args: ById) -> TaskDetail:
     """One task, with its saved steps."""
     task = args.row(call.reader, Task, "task")

@@ -14,7 +14,7 @@ from wakeful.engine.json_schemas import JsonSchema
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import Empty, Id, Listing, Page, View, page_of_views
 from wakeful.engine.refusals import no_such
-from wakeful.engine.roster import Roster, path_of, pattern_of
+from wakeful.engine.roster import Member, path_of, pattern_of
 from wakeful.engine.routing.topics import TopicIndex, overlap
 from wakeful.store.events import Event
 
@@ -72,7 +72,7 @@ def delete(call: Writing, args: TopicName) -> Empty:
 @op("topic/list", for_agents=True)
 def list_topics(call: Reading, listing: Listing) -> Page[TopicView]:
     """Every known topic, by name: built in, offered by a source, declared, or learnt from the log."""
-    listeners = _Listeners(call.engine.roster)
+    listeners = _Listeners(call.engine.roster.seen_by(call.caller))
     views = [_view(entry, listeners) for entry in call.engine.service(Catalog).entries(call.reader).values()]
     return page_of_views(call.reader, views, TopicView, listing)
 
@@ -92,15 +92,15 @@ def get(call: Reading, args: ByPattern) -> TopicDetail:
     sketched = None if example is None else json_schemas.sketch(example)
     schema = entry.offered.schema or sketched
     fields = dict.fromkeys([*json_schemas.paths_in(schema), *json_schemas.paths_in(sketched)])
-    view = _view(entry, _Listeners(call.engine.roster))
+    view = _view(entry, _Listeners(call.engine.roster.seen_by(call.caller)))
     return TopicDetail(**dict(view), json_schema=schema, example=example, fields=list(fields))
 
 
 class _Listeners:
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, members: list[Member]) -> None:
         self._patterns = {
             path_of(member.name, name): pattern_of(member.name, subscriber)
-            for member in roster.by_name()
+            for member in members
             for name, subscriber in member.subscribers.items()
         }
         self._index: TopicIndex[str] = TopicIndex()

@@ -7,9 +7,10 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.json_schemas import Conformer
 from wakeful.engine.ops.registry import named
-from wakeful.engine.outside import ledger, signoffs
+from wakeful.engine.outside import grounds, ledger, signoffs
 from wakeful.engine.outside.senders.base import SENDERS
-from wakeful.engine.refusals import Conflict, Invalid, Problem, Refusal, no_such
+from wakeful.engine.permissions import Caller
+from wakeful.engine.refusals import Conflict, Forbidden, Invalid, Problem, Refusal, Stale
 from wakeful.engine.work import lifecycle
 from wakeful.store import tasks
 from wakeful.store.effects import Effect, Signoff, SignoffKind, SignoffStatus
@@ -29,87 +30,138 @@ _SETTLED: dict[Settlement, str] = {
 }
 
 
-def approve(commit: Commit, card_id: int, actor: str, edit: dict[str, Any], reason: str | None) -> Signoff:
-    card = _undecided(commit, card_id, "effect")
+def approve(
+    commit: Commit, card: Signoff, caller: Caller, edit: dict[str, Any], reason: str | None, seen: str | None
+) -> None:
+    person = caller.require_person("approve an effect")
+    require_undecided(commit, card, caller, "effect")
     effect, request = commit.need(Effect, card.effect), _checked(commit, card, edit).document()
     edited = [name for name in edit if documents.dump(request.get(name)) != documents.dump(card.request.get(name))]
+    # What others approved was another request.
+    approvals = [] if edited else card.approvals or []
+    if person in approvals:
+        raise Conflict(f"You have already approved sign-off {card.id}. It needs a second, different person.")
+    _require_seen(commit, card, seen)
     if edited:
-        card.draft, card.request, effect.edited = card.request, request, edited
+        card.draft, card.request = card.draft or card.request, request
+        effect.edited = list(dict.fromkeys([*(effect.edited or ()), *edited]))
         # A receiver refuses other content under a key that it has seen.
         effect.request, effect.idempotency_key, effect.first_sent_at = request, ledger.new_key(), None
-    effect.status, effect.approver = "ready", actor
+    card.approvals = [*approvals, person]
     detail = f"Approved{f' with {_listed(edited)} edited' if edited else ''}."
-    return _decide(commit, card, "approved", actor, reason, detail)
+    if len(card.approvals) < card.people:
+        card.claimed_by = card.claimed_until = None
+        signoffs.tell(commit, card, "signoff.endorsed", f"{detail} It needs a second person.", caller.actor)
+    else:
+        effect.status, effect.approver = "ready", _listed([*approvals, caller.actor])
+        _decide(commit, card, "approved", caller.actor, reason, detail)
 
 
-def reject(commit: Commit, card_id: int, actor: str, reason: str | None) -> Signoff:
-    card = _undecided(commit, card_id, "effect", "question")
-    if card.effect:
-        commit.need(Effect, card.effect).status = "rejected"
-    return _decide(commit, card, "rejected", actor, reason, "Rejected.")
+def reject(commit: Commit, card: Signoff, caller: Caller, reason: str | None) -> None:
+    require_undecided(commit, card, caller, "effect", "question")
+    _refuse(commit, card, "rejected", caller.actor, reason, "Rejected.")
 
 
-def answer(commit: Commit, card_id: int, actor: str, value: Any) -> Signoff:
-    card = _undecided(commit, card_id, "question")
+def send_back(commit: Commit, card: Signoff, caller: Caller, changes: str) -> None:
+    require_undecided(commit, card, caller, "effect")
+    if not card.by_model:
+        raise Conflict(f"No model wrote sign-off {card.id}, so none can change it. Edit it and approve, or reject it.")
+    _refuse(commit, card, "returned", caller.actor, changes, "Sent back for changes.")
+
+
+def expire(commit: Commit, card: Signoff) -> None:
+    _refuse(commit, card, "expired", "engine", None, "Nobody decided it in time.")
+
+
+def answer(commit: Commit, card: Signoff, caller: Caller, value: Any) -> None:
+    if caller.agent == card.agent:
+        raise Forbidden("An agent cannot answer its own question.")
+    require_undecided(commit, card, caller, "question")
     Conformer(card.request.get("schema") or {}, "the question").require(value, "value")
     card.value = value
-    return _decide(commit, card, "answered", actor, None, "Answered.")
+    _decide(commit, card, "answered", caller.actor, None, "Answered.")
 
 
-def settle(commit: Commit, card_id: int, actor: str, outcome: Settlement, reason: str | None) -> Signoff:
-    card = _undecided(commit, card_id, "unknown")
+def settle(commit: Commit, card: Signoff, caller: Caller, outcome: Settlement, reason: str | None) -> None:
+    caller.require_person("settle a send")
+    require_undecided(commit, card, caller, "unknown")
     card.outcome, effect = outcome, commit.need(Effect, card.effect)
     if outcome == "arrived":
-        effect.status, effect.outcome = "sent", f"{actor} confirmed that it arrived."
+        effect.status, effect.outcome = "sent", f"{caller.actor} confirmed that it arrived."
     elif outcome == "resend":
-        effect.status, effect.approver = "ready", actor
+        effect.status, effect.approver = "ready", effect.approver or caller.actor
     else:
         effect.abandoned = True
     for step in tasks.steps_of(commit, [card.task]):
         if step.name == card.step:
             step.failures, step.due_at = 0, None
     commit.need(Task, card.task).failures = 0
-    return _decide(commit, card, "settled", actor, reason, _SETTLED[outcome])
+    _decide(commit, card, "settled", caller.actor, reason, _SETTLED[outcome])
 
 
-def _undecided(commit: Commit, card_id: int, *kinds: SignoffKind) -> Signoff:
-    card = commit.get(Signoff, card_id)
-    if card is None:
-        raise no_such("sign-off", str(card_id))
+def who_is(caller: Caller) -> str:
+    """A person and their keys are one."""
+    return caller.person or caller.actor
+
+
+def require_undecided(commit: Commit, card: Signoff, caller: Caller, *kinds: SignoffKind) -> None:
+    """Refuse unless the card is open, and this caller's to decide."""
+    if card.role and not caller.is_in([card.role]):
+        raise Forbidden(f'Sign-off {card.id} is for the role "{card.role}", which {caller.actor} does not have.')
     if card.status != "open":
         raise Conflict(f"Sign-off {card.id} is already decided: it was {card.status} by {card.decided_by}.")
-    if card.kind not in kinds:
+    if card.expires_at and card.expires_at <= commit.now:
+        raise Conflict(f"Sign-off {card.id} is already decided: it has expired.")
+    if kinds and card.kind not in kinds:
         raise Conflict(f'Sign-off {card.id} is of the kind "{card.kind}". Use {_HOW_TO_DECIDE[card.kind]}.')
-    return card
+    if card.claimed_until and card.claimed_until > commit.now and card.claimed_by != who_is(caller):
+        raise Conflict(f"{card.claimed_by} has claimed sign-off {card.id} until {card.claimed_until.isoformat()}.")
+
+
+def _require_seen(commit: Commit, card: Signoff, seen: str | None) -> None:
+    changes = grounds.Grounds(commit, card).changes()
+    if seen == grounds.token(card, changes) or not (seen or changes or card.draft):
+        return
+    what = f'The record "{changes[0].id}" in {changes[0].collection} has changed' if changes else "It has changed"
+    raise Stale(
+        f"Sign-off {card.id} is stale. {what} since it was drafted or shown."
+        " Look at it again with signoff/get, and pass its `seen`."
+    )
 
 
 def _checked(commit: Commit, card: Signoff, edit: dict[str, Any]) -> Declared:
     """The request with its edits, held to the same rules as the agent's own."""
-    op, member = named(card.op), commit.engine.roster.member(card.agent)
+    op, subscriber = named(card.op), commit.need(Task, card.task).subscriber
+    acting = commit.engine.roster.member(card.agent).acting(subscriber)
     try:
         request = op.input.parse({name: value for name, value in (card.request | edit).items() if value is not None})
     except Invalid as invalid:
         raise Invalid.of(*(Problem(f"edit.{at}".rstrip("."), why) for at, why in invalid.problems)) from None
-    sender = SENDERS[card.op](commit.engine, member.declared, request)
+    sender = SENDERS[card.op](commit.engine, acting.agent, request)
     try:
-        op.accept(member.caller, request.document())
+        op.accept(acting.caller, request.document())
         sender.clear()
     except Refusal as refusal:
         raise Invalid(f"This cannot be sent to {sender.place}. {refusal.message}") from None
     return request
 
 
-def _decide(
-    commit: Commit, card: Signoff, status: SignoffStatus, actor: str, reason: str | None, detail: str
-) -> Signoff:
+def _refuse(commit: Commit, card: Signoff, status: SignoffStatus, actor: str, reason: str | None, detail: str) -> None:
+    if card.effect:
+        commit.need(Effect, card.effect).status = "rejected"
+    _decide(commit, card, status, actor, reason, detail)
+
+
+def _decide(commit: Commit, card: Signoff, status: SignoffStatus, actor: str, reason: str | None, detail: str) -> None:
     card.status, card.reason, card.decided_at, card.decided_by = status, reason, commit.now, actor
-    signoffs.tell(commit, card, "signoff.resolved", f"{detail} {reason or ''}".strip(), actor)
+    card.claimed_by = card.claimed_until = None
+    topic = "signoff.expired" if status == "expired" else "signoff.resolved"
+    signoffs.tell(commit, card, topic, f"{detail} {reason or ''}".strip(), actor)
     task = commit.need(Task, card.task)
     if not card.by_model and (why := signoffs.refusal_in(card)):
-        lifecycle.call_off(commit, task, why, actor)
+        lifecycle.call_off(commit, task, why, actor, fails=status == "expired" and card.on_expiry == "fail")
     else:
         lifecycle.nudge(commit, task)
-    return card
 
 
 def _listed(names: list[str]) -> str:

@@ -49,6 +49,10 @@ def raise_if_refused(card: Signoff) -> None:
 def refusal_in(card: Signoff) -> str | None:
     if card.status == "rejected":
         return f"Rejected by {card.decided_by}{f': {card.reason}' if card.reason else '.'}"
+    if card.status == "returned":
+        return f"Not sent. {card.decided_by} asks for changes, and will then look again: {card.reason}"
+    if card.status == "expired":
+        return "Its sign-off expired before anyone decided it."
     if card.outcome == "abandon":
         return f"Abandoned by {card.decided_by}, not knowing whether it arrived."
     return None
@@ -68,5 +72,9 @@ def _about(effect: Effect) -> dict[str, Any]:
 def _open(commit: Commit, task: Task, kind: SignoffKind, why: str, asks: str, **about: Any) -> Signoff:
     whose: dict[str, Any] = {"agent": task.agent, "task": task.id, "title": task.title, "thread": task.thread}
     card = commit.add(Signoff(kind=kind, why=why, created_at=commit.now, **whose, **about))
+    queue = commit.engine.roster.member(task.agent).queue_of(task.subscriber)
+    card.role, card.people = queue.role, queue.people if kind == "effect" else 1
+    if kind != "unknown":  # Time does not tell whether a request arrived.
+        card.expires_at, card.on_expiry = commit.now + queue.expires, "tell" if card.by_model else queue.on_expiry
     tell(commit, card, "signoff.created", asks[:1000])
     return card

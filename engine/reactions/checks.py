@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.reaction import Call
 from wakeful.engine.ops.registry import ops, ops_for_agents
+from wakeful.engine.permissions import DIRECT_AGENT
 from wakeful.engine.refusals import Problem, did_you_mean
 from wakeful.engine.routing import templates
 from wakeful.engine.routing.paths import follow
@@ -19,7 +20,9 @@ def permissions_needed(agent: Agent, call: Call) -> list[str]:
     if op is None:
         return []
     scope = str(op.for_agent(agent, call.args).get(op.scope) or "") if op.scope else ""
-    return [op.permission("" if "{%" in scope else templates.PLACEHOLDER.sub("*", scope))]
+    scope = "" if "{%" in scope else templates.PLACEHOLDER.sub("*", scope)
+    directs = call.op in ("task/create", "desk/post") and scope != agent.name
+    return [op.permission(scope), *([f"{DIRECT_AGENT}:{scope or '*'}"] if directs else [])]
 
 
 def problems(agent: Agent, call: Call, *, reads_only: bool) -> Iterator[Problem]:

@@ -16,7 +16,7 @@ WANTED = ("woke", "batched", "error")
 
 LONGEST_TITLE = 300
 
-_READ_WITH = {"record": "record/get", "desk": "desk/list"}
+READ_WITH = {"record": "record/get", "desk": "desk/list"}
 
 
 class Verdict(NamedTuple):
@@ -66,9 +66,9 @@ def title_of_batch(subscriber: Subscriber, size: int, read_events: Callable[[], 
 def permission_to_hear(pattern: str) -> str | None:
     """The events of a record or a desk hold what is in it, so hearing them is reading it."""
     noun, name, *_ = *pattern.split("."), "*"
-    if noun not in _READ_WITH:
+    if noun not in READ_WITH:
         return None
-    return _READ_WITH[noun] if name in ("*", ">") else f"{_READ_WITH[noun]}:{name}"
+    return READ_WITH[noun] if name in ("*", ">") else f"{READ_WITH[noun]}:{name}"
 
 
 def _filled(verdict: Verdict, subscriber: Subscriber, events: Sequence[Event], *keys: str) -> Verdict:

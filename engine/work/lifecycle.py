@@ -90,12 +90,12 @@ def cancel(commit: Commit, tasks: Sequence[Task], why: str, actor: str) -> None:
         journal.tell(commit, task, "task.cancelled", why).actor = actor
 
 
-def call_off(commit: Commit, task: Task, why: str, actor: str) -> None:
-    """Cancel a task because one of its cards was refused. What a person has approved is still sent first."""
+def call_off(commit: Commit, task: Task, why: str, actor: str, *, fails: bool) -> None:
+    """End a task because one of its cards was refused. What a person has approved is still sent first."""
     its_effects, cards = Outstanding.of(commit, [task])[task.id]
     unsettled = [card for card in cards if card.kind == "unknown"]
     if not unsettled and not any(each.approver and each.status in ("ready", "sending") for each in its_effects):
-        return cancel(commit, [task], why, actor)
+        return fail(commit, task, why, Outstanding(its_effects, cards)) if fails else cancel(commit, [task], why, actor)
     task.called_off = task.called_off or why
     unapproved = [each for each in its_effects if not each.approver]
     Outstanding(unapproved, [card for card in cards if card.kind != "unknown"]).withdraw(commit, why, actor)

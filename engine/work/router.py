@@ -22,9 +22,15 @@ def route(commit: Commit) -> None:
         if wanted:
             wakes.look_ahead(commit, wanted)
         for wake in wanted:
-            outcome = _gone_by(commit, wake) or wakes.offer(commit, wake)
+            outcome = _unseen(commit, wake) or _gone_by(commit, wake) or wakes.offer(commit, wake)
             if isinstance(outcome, Verdict) and outcome is not wake.verdict:
                 wake.event.verdicts = {**(wake.event.verdicts or {}), wake.path: [outcome.word, outcome.why]}
+
+
+def _unseen(commit: Commit, wake: Wake) -> Verdict | None:
+    if commit.engine.roster.keeps_from(wake.event, wake.member.caller):
+        return Verdict("filtered", "The event is of an agent that this one may not see.")
+    return None
 
 
 def _gone_by(commit: Commit, wake: Wake) -> Verdict | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.subscriber import Subscriber
+from wakeful.engine.holdings import Acting
 from wakeful.engine.outside import ledger
 from wakeful.engine.permissions import Caller
 from wakeful.engine.roster import Member
@@ -45,11 +46,15 @@ class Run:
     @property
     def agent(self) -> Agent:
         """The agent as it is now: its docs, permissions and host rules are always today's."""
-        return self.engine.roster.member(self.task.agent).declared
+        return self._acting.agent
 
     @property
     def caller(self) -> Caller:
-        return self.engine.roster.member(self.task.agent).caller
+        return self._acting.caller
+
+    @property
+    def _acting(self) -> Acting:
+        return self.engine.roster.member(self.task.agent).acting(self.task.subscriber, self.subscriber)
 
     def outstanding(self, commit: Commit) -> Outstanding:
         its_effects = [each.id for each in self.effects.values() if each.status != "sent"]

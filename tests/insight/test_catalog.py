@@ -78,8 +78,13 @@ def test_every_built_in_topic_really_happens_and_no_other_does(wakeful, outside)
 
     topics = wakeful.all("topic", "not name like 'app.%' and not name like 'clock.%' and name != 'desk.skipper.posted'")
 
-    # These two need a busy agent and a stopped server, and the schedule and crash tests see them.
-    assert {each["name"] for each in topics if not each["events"]} <= {"slot.merged", "run.interrupted"}
+    # These need a busy agent, a stopped server or a team, and the tests of schedules, crashes and queues see them.
+    elsewhere = {
+        "slot.merged",
+        "run.interrupted",
+        *(f"signoff.{each}" for each in ("claimed", "released", "endorsed", "expired")),
+    }
+    assert {each["name"] for each in topics if not each["events"]} <= elsewhere
     assert {each["origin"] for each in topics} == {"built-in"}
     for topic in (wakeful.op("topic/get", name=each["name"]) for each in topics if each["events"]):
         jsonschema_rs.validate(topic["json_schema"], topic["example"])

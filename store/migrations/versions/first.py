@@ -9,6 +9,15 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "account",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("about", sa.String, nullable=False),
+        sa.Column("permissions", sa.String, nullable=False),
+        sa.Column("secrets", sa.String, nullable=False),
+        sa.Column("roles", sa.String, nullable=False),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
         "batch",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("count", sa.Integer, nullable=False),
@@ -52,6 +61,8 @@ def upgrade() -> None:
         sa.Column("kind", sa.String, nullable=False),
         sa.Column("actor", sa.String, nullable=False),
         sa.Column("permissions", sa.String, nullable=False),
+        sa.Column("roles", sa.String, nullable=False),
+        sa.Column("person", sa.String),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("expires_at", sa.DateTime),
     )
@@ -242,6 +253,13 @@ def upgrade() -> None:
         sa.Column("why", sa.String, nullable=False),
         sa.Column("request", sa.String, nullable=False),
         sa.Column("draft", sa.String),
+        sa.Column("role", sa.String),
+        sa.Column("people", sa.Integer, nullable=False),
+        sa.Column("approvals", sa.String),
+        sa.Column("claimed_by", sa.String),
+        sa.Column("claimed_until", sa.DateTime),
+        sa.Column("expires_at", sa.DateTime),
+        sa.Column("on_expiry", sa.String),
         sa.Column("value", sa.String),
         sa.Column("outcome", sa.String),
         sa.Column("reason", sa.String),
@@ -249,11 +267,13 @@ def upgrade() -> None:
         sa.Column("decided_at", sa.DateTime),
         sa.Column("decided_by", sa.String),
         sa.CheckConstraint(
-            "(status IN ('approved', 'rejected', 'answered', 'settled', 'cancelled')) = (decided_by IS NOT NULL)",
+            "(status IN ('approved', 'rejected', 'returned', 'answered', 'settled', 'expired', 'cancelled')) = "
+            "(decided_by IS NOT NULL)",
             name="decided_says_who",
         ),
         sa.CheckConstraint(
-            "status IN ('open', 'approved', 'rejected', 'answered', 'settled', 'cancelled')", name="known_status"
+            "status IN ('open', 'approved', 'rejected', 'returned', 'answered', 'settled', 'expired', 'cancelled')",
+            name="known_status",
         ),
     )
     op.create_table(

@@ -1,0 +1,100 @@
+"""What a card's draft rests on: the records that its task saw, and any text from outside."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from wakeful.engine import documents
+from wakeful.engine.outside.senders.base import SENDERS
+from wakeful.engine.records import OWN_FIELDS
+from wakeful.engine.roster import path_of
+from wakeful.store import held, records, tasks
+from wakeful.store.effects import Signoff
+from wakeful.store.events import Event
+from wakeful.store.reader import Reader
+from wakeful.store.rows import digest
+from wakeful.store.tasks import Step, Task
+
+Fields = dict[str, Any]
+
+_INSIDERS = ("owner", "person:", "agent:", "clock", "engine")
+
+
+class Change(NamedTuple):
+    collection: str
+    id: str
+    before: Fields
+    """The fields that differ, as the task saw them."""
+    after: Fields | None
+    """The same fields now; None if the record is gone."""
+    by: str | None
+
+
+class Grounds:
+    def __init__(self, reader: Reader, card: Signoff) -> None:
+        self._reader, self._card = reader, card
+        task = reader.get(Task, card.task)
+        assert task is not None
+        self._task = task
+        self._steps = sorted(
+            (step for step in tasks.steps_of(reader, [task.id]) if step.status == "done"),
+            key=lambda step: (step.time, step.id),
+        )
+        if task.batch:
+            self.events = held.events_of_batch(reader, path_of(task.agent, task.subscriber), task.event)
+        else:
+            self.events = reader.rows(Event, Event.c.id == task.event)
+
+    def changes(self) -> list[Change]:
+        """How records now differ from what the task last saw of them, or itself made of them."""
+        seen: defaultdict[str, dict[str, Fields | None]] = defaultdict(dict)
+        for collection, name, record in self._sightings():
+            seen[collection][name] = record
+        changes: list[Change] = []
+        for collection, then in seen.items():
+            now = {each.name: each for each in records.named(self._reader, collection, then.keys())}
+            changes += filter(None, (_change(collection, each, now.get(each["id"])) for each in then.values() if each))
+        return changes
+
+    def outside_text(self) -> list[str]:
+        """Where text from outside came into the task, or into the chain that led to it."""
+        roots = self._reader.rows(Event, Event.c.id == self._task.root) if self._task.root else []
+        from_events = (event.topic for event in (*roots, *self.events) if not event.actor.startswith(_INSIDERS))
+        from_steps = (
+            f"{step.op} ({step.name})" for step in self._steps if step.op in SENDERS or step.op == "file/read"
+        )
+        return list(dict.fromkeys([*from_events, *from_steps]))
+
+    def _sightings(self) -> Iterator[tuple[str, str, Fields | None]]:
+        """Oldest first. None is a record that is known to be gone."""
+        for event in self.events:
+            noun, collection, change, *_ = *event.topic.split("."), "", ""
+            if noun == "record":
+                yield collection, event.data["id"], None if change == "deleted" else event.data
+        for step in self._steps:
+            yield from _sightings_in(step)
+
+
+def token(card: Signoff, changes: Sequence[Change]) -> str:
+    """Differs whenever what a person is shown of the card does."""
+    return digest(documents.dump([card.request, changes]).decode())
+
+
+def _sightings_in(step: Step) -> Iterator[tuple[str, str, Fields | None]]:
+    if not step.op.startswith("record/"):
+        return
+    if isinstance(step.input, list):  # The records that the task was handed.
+        for named, record in zip(step.input, step.result["items"], strict=True):
+            yield named["collection"], record["id"], record
+    else:
+        for record in step.result["items"] if step.op == "record/list" else [step.result]:
+            yield step.input["collection"], record["id"], None if step.op == "record/delete" else record
+
+
+def _change(collection: str, seen: Fields, record: records.Record | None) -> Change | None:
+    before = {name: value for name, value in seen.items() if name not in OWN_FIELDS}
+    if record is None:
+        return Change(collection, seen["id"], before, None, None)
+    differing = [name for name in before | record.data if not documents.same(before.get(name), record.data.get(name))]
+    then, now = ({name: each[name] for name in differing if name in each} for each in (before, record.data))
+    return Change(collection, seen["id"], then, now, record.updated_by) if differing else None
