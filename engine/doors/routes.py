@@ -5,10 +5,13 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp
 
+from wakeful.engine.doors import oauth
 from wakeful.engine.doors.api import call_op
 from wakeful.engine.doors.export import export_activity
-from wakeful.engine.doors.gate import Gate, sign_in
+from wakeful.engine.doors.gate import Gate
 from wakeful.engine.doors.hooks import consent_to_hooks, receive_hook
+from wakeful.engine.doors.links import accept_invitation, sign_in
+from wakeful.engine.doors.oidc import come_back, go_to_provider
 from wakeful.engine.doors.openapi import serve_openapi
 from wakeful.engine.doors.web import engine_of, json_response, only_post
 from wakeful.engine.refusals import Unavailable
@@ -24,6 +27,10 @@ def routes(console: ASGIApp) -> list[BaseRoute]:
         Route("/api/openapi.json", serve_openapi),
         Route("/healthz", _healthz),
         Route("/signin", sign_in),
+        Route("/signin/invitation", accept_invitation, methods=["GET", "POST"]),
+        Route("/signin/provider", go_to_provider),
+        Route("/signin/callback", come_back),
+        *oauth.ROUTES,
         Route("/export/activity.csv", export_activity),
         *(Route(f"/{door}/{{rest:path}}", only_post, methods=_NOT_POST) for door in ("hooks", "api")),
         # Last, so that hooks and the API pass through none of Streamlit's middleware.

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 
 from wakeful.engine.home import write_private
-from wakeful.engine.ops.key import SignInLink
+from wakeful.engine.ops.login import SignInLink
 from wakeful.engine.ops.registry import named
 from wakeful.engine.permissions import OWNER
 from wakeful.engine.refusals import CannotStart

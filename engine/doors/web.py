@@ -32,9 +32,7 @@ def bearer_of(connection: HTTPConnection) -> Caller:
         raise Unauthenticated(
             "Send a token as `Authorization: Bearer TOKEN`. The owner's is in the home, in owner.token."
         )
-    if caller := engine.credentials.caller(token.strip(), "key", engine.clock()):
-        return caller
-    raise Unauthenticated("That token is not known here, or has been revoked.")
+    return engine.credentials.require(token.strip(), "key", engine.clock())
 
 
 async def body_of(request: Request) -> bytes:

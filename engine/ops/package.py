@@ -15,7 +15,6 @@ from wakeful.engine.packages.installed import Attempt, Packages
 from wakeful.engine.packages.kinds import Noun
 from wakeful.engine.packages.ownership import Ownership
 from wakeful.engine.packages.repositories import Repositories, Write
-from wakeful.engine.permissions import OWNER
 from wakeful.engine.refusals import no_such
 
 if TYPE_CHECKING:
@@ -71,7 +70,7 @@ class PackageView(View):
 @op("package/add")
 def add(call: Working, args: NewPackage) -> PackageView:
     """Install a package from a git repository, and keep it in step. A package may declare anything."""
-    call.caller.require_to_grant(OWNER.permissions)
+    call.caller.require_everything("add a package")
     url = args.url.get_secret_value()
     name = args.name or _name_in(url)
     call.engine.service(Repositories).add(name, url, args.ref, _writer(call))
@@ -81,6 +80,7 @@ def add(call: Working, args: NewPackage) -> PackageView:
 @op("package/update", scope="name")
 def update(call: Working, args: ByName) -> PackageView:
     """Fetch a package's repository, if it has one, and apply its files now."""
+    call.caller.require_everything("update a package")
     if call.engine.service(Repositories).followed_by(args.name):
         call.engine.service(Repositories).update(args.name, _writer(call))
     call.engine.service(Packages).apply_now(args.name)

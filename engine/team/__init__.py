@@ -1,0 +1,1 @@
+"""People: their roles, their invitations, and the provider that signs them in."""
