@@ -1,8 +1,7 @@
 """Connections: what comes in, the secrets that go out, and who may call. Each section is a file in `widgets`."""
 
-import streamlit as st
-
 from wakeful.pages.widgets import (
+    access,
     folders,
     ingresses,
     keys,
@@ -13,7 +12,6 @@ from wakeful.pages.widgets import (
     packages,
     polls,
     secrets,
-    session,
 )
 
 _SECTIONS = {
@@ -30,10 +28,5 @@ _SECTIONS = {
 
 
 def render() -> None:
-    with layout.heading(
-        "Connections", "Where events come from, the secrets that go out, packages, and keys to the API."
-    ):
-        if layout.confirmed("Sign out", "viewer", "This signs you out of every browser. Agents keep running."):
-            session.call("login/revoke")
-            st.rerun()
-    layout.tabs(_SECTIONS, in_url=True)
+    layout.heading("Connections", "Where events come from, the secrets that go out, packages, and keys to the API.")
+    layout.tabs(access.sections(_SECTIONS), in_url=True)

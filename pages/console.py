@@ -17,9 +17,10 @@ from wakeful.pages import (
     standing_agents,
     task,
     tasks,
+    team,
     topics,
 )
-from wakeful.pages.widgets import literal, live, pausing, session, style
+from wakeful.pages.widgets import access, literal, live, pausing, session, style
 
 _MARK = Path(__file__).with_name("mark.svg")
 
@@ -36,13 +37,15 @@ def render(engine: Engine) -> None:
         if problem := live.watch(engine.problem):
             literal.alert(problem)
     try:
-        page = session.navigate(_pages(live.watch(_signoffs_title)))
+        live.watch(session.viewer)
+        page = access.navigate(_pages(live.watch(_signoffs_title)))
         with banners:
+            access.who()
             pausing.banner()
         page.run()
     except session.SignedOut:
         st.title("You are signed out")
-        st.markdown("For a new sign-in link, run `wakeful login` on the server's machine.")
+        st.html('<a href="">Sign in again</a>')
     except Refusal as refusal:
         literal.alert(refusal.message)
 
@@ -57,6 +60,7 @@ def _pages(signoffs_title: str) -> list[st.Page]:
         st.Page(data.render, title="Data", icon=":material/table:", url_path="data"),
         st.Page(knowledge.render, title="Knowledge", icon=":material/menu_book:", url_path="knowledge"),
         st.Page(connections.render, title="Connections", icon=":material/cable:", url_path="connections"),
+        st.Page(team.render, title="Team", icon=":material/group:", url_path="team"),
         st.Page(agent.render, title="Agent", url_path="agent", visibility="hidden"),
         st.Page(task.render, title="Task", url_path="task", visibility="hidden"),
         st.Page(edit_agent.render, title="Agent form", url_path="edit", visibility="hidden"),

@@ -16,8 +16,12 @@ _SCHEMA_EXAMPLE = '{"properties": {"amount": {"type": "number"}}, "required": ["
 def render() -> None:
     actions = layout.heading("Data", "Your records. Adding, changing or deleting one can wake an agent.")
     collections = {each["name"]: each for each in session.every("collection/list")}
-    with actions, st.popover("New collection", icon=":material/add:", type="primary", key=f"new-{len(collections)}"):
-        _create(collections)
+    if session.may("collection/put"):
+        with (
+            actions,
+            st.popover("New collection", icon=":material/add:", type="primary", key=f"new-{len(collections)}"),
+        ):
+            _create(collections)
     if not collections:
         layout.empty("No collections yet", "Make one, then add records to it or import a CSV or Excel file.")
         return
@@ -26,8 +30,15 @@ def render() -> None:
         collection = collections[name]
         count = literal.counted(collection["records"], "record")
         literal.text(count, quiet=collection["description"] or f"Its topics start with record.{name}")
-    sections = {"Records": records.draw, "Import": importing.draw, "Settings": _settings}
-    layout.tabs({title: partial(draw, collection) for title, draw in sections.items()})
+    sections = {
+        "Records": ("record/list", records.draw),
+        "Import": ("record/import", importing.draw),
+        "Settings": ("collection/put", _settings),
+    }
+    if allowed := {title: partial(draw, collection) for title, (op, draw) in sections.items() if session.may(op, name)}:
+        layout.tabs(allowed)
+    else:
+        layout.empty("Your role does not include its records", f'An owner can give you "record/list:{name}".')
 
 
 def _create(taken: dict[str, Item]) -> None:
@@ -63,7 +74,8 @@ def _settings(collection: Item) -> None:
     form.text("schema", "JSON Schema", lines=True, read=from_json, placeholder=_SCHEMA_EXAMPLE, help=about)
     with st.container(horizontal=True):
         saving = st.button("Save settings", type="primary")
-        if layout.confirmed("Delete collection", name, "All its records go with it. No agent is woken."):
+        consequence = "All its records go with it. No agent is woken."
+        if session.may("collection/delete", name) and layout.confirmed("Delete collection", name, consequence):
             session.call("collection/delete", name=name)
             session.go("data")
     if session.visit().pop("settings saved", False):

@@ -21,8 +21,9 @@ def render() -> None:
     topics = sorted(session.every("topic/list"), key=own_first)
     with st.container():
         acting.outcome()
-    with st.expander("Declare a topic of your own", key="declare"):
-        _declare([each["name"] for each in topics if each["origin"] == "declared"])
+    if session.may(_PUT):
+        with st.expander("Declare a topic of your own", key="declare"):
+            _declare([each["name"] for each in topics if each["origin"] == "declared"])
     search = layout.search("Find by name, description or subscriber").casefold()
     found = [each for each in topics if search in " ".join(_searched(each)).casefold()]
     if not found:
@@ -68,7 +69,7 @@ def _table(topics: list[Item]) -> None:
         with subscribers:
             literal.some(topic["subscribers"], _SUBSCRIBERS_SHOWN, "None", label="Subscribers")
         with more:
-            is_open = layout.details(topic["name"])
+            is_open = session.may("topic/get") and layout.details(topic["name"])
         if is_open:
             with table.below():
                 _details(session.call("topic/get", name=topic["name"]))
@@ -89,9 +90,10 @@ def _details(topic: Item) -> None:
         literal.text("Last example", strong=True)
         _document(topic["example"], "No event has come yet.")
     consequence = "Its description and schema go. Its events and subscribers stay."
+    removable = topic["origin"] == "declared" and session.may("topic/delete", topic["name"])
     if package := owners.of("topic").get(topic["name"]):
         owners.notice(package)
-    elif topic["origin"] == "declared" and layout.confirmed("Undeclare", topic["name"], consequence):
+    elif removable and layout.confirmed("Undeclare", topic["name"], consequence):
         with acting.attempt():
             session.call("topic/delete", name=topic["name"])
 

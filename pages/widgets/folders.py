@@ -40,7 +40,8 @@ def _card(folder: Item) -> None:
     literal.quiet(_in_words(folder))
     _SECTION.edit_button({key: folder[key] for key in _DECLARED})
     _SECTION.next_step(name, "file")
-    layout.panel("Recent changes", f"changes-{name}", partial(_changes, name))
+    if session.may("activity/list"):
+        layout.panel("Recent changes", f"changes-{name}", partial(_changes, name))
 
 
 def _in_words(folder: Item) -> str:

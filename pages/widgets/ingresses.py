@@ -42,7 +42,7 @@ def draw() -> None:
     live.watch(lambda: [each["state"] for each in _SECTION.items()])
     ingresses, packages = _SECTION.items(), owners.of("ingress")
     with _SECTION.draw(ingresses, lambda each: _card(each, packages.get(each["name"])), _fields):
-        if is_private((address := urlsplit(session.address())).hostname or ""):
+        if session.may(_SECTION.op) and is_private((address := urlsplit(session.address())).hostname or ""):
             _unreachable(address.netloc)
 
 
@@ -90,12 +90,13 @@ def _card(ingress: Item, package: str | None) -> None:
         _setup(made, "Created.")
     else:
         literal.code(ingress["url"])
-    if not ingress["has_secret"]:
+    if not ingress["has_secret"] and session.may(_ROTATE, name):
         _rotate(ingress)
     _SECTION.next_step(name, "webhook")
-    more = {"Send a test": _test, "Rotate the secret": _rotate} if ingress["has_secret"] else {}
-    for title, draw_part in {"Recent deliveries": _deliveries, **more}.items():
-        layout.panel(title, f"{title}-{name}", partial(draw_part, ingress))
+    more = [(_TEST, "Send a test", _test), (_ROTATE, "Rotate the secret", _rotate)] if ingress["has_secret"] else []
+    for op, title, draw_part in [("ingress/deliveries", "Recent deliveries", _deliveries), *more]:
+        if session.may(op, name):
+            layout.panel(title, f"{title}-{name}", partial(draw_part, ingress))
 
 
 def _history(ingress: Item) -> str:

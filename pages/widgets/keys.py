@@ -1,7 +1,7 @@
 """API keys: making one, which is shown once, and revoking it."""
 
-from wakeful.engine.ops.registry import ops
-from wakeful.pages.widgets import literal, making, session
+from wakeful.engine.permissions import USE_ACCOUNT
+from wakeful.pages.widgets import literal, making, roles, session
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.session import Item
@@ -9,10 +9,11 @@ from wakeful.pages.widgets.session import Item
 _SECTION = Section(
     "key",
     ("No API keys yet", "A key lets a script call the API, with only the permissions that you give it."),
-    "It stops working at once, as does any sign-in made with it.",
+    "It stops working at once, as does any key or sign-in made with it.",
     make="create",
     delete="revoke",
 )
+_LIFETIMES = {"7d": "A week", "30d": "30 days", "90d": "90 days", "365d": "A year", "never": "Until it is revoked"}
 
 
 def draw() -> None:
@@ -21,13 +22,19 @@ def draw() -> None:
 
 def _fields(form: Form) -> None:
     form.text("name", "Key name", placeholder="shop")
-    form.choices(
-        "permissions", "Permissions", ops(), help="Pick ops, or type one such as `event/publish:app.orders.*`."
-    )
+    accounts = [each["name"] for each in session.offered("account/list") if session.may(USE_ACCOUNT, each["name"])]
+    account = accounts and form.choice("account", "Service account", accounts, placeholder="None: it acts for you")
+    roles.permissions_field(form, placeholder="All that the account holds" if account else None)
+    roles.field(form, placeholder="None", help="They give sight of agents that are limited to them; no permissions.")
+    form.choice("expires", "It lasts", _LIFETIMES, "365d", format_func=_LIFETIMES.get)
 
 
 def _card(key: Item) -> None:
-    _SECTION.header(key["name"], f"{', '.join(key['permissions'])}\nMade {session.local(key['created_at'])}")
+    whose = f"the account {key['account']}" if key["account"] else key["person"].removeprefix("person:")
+    held = "All that its account holds" if key["permissions"] is None else ", ".join(key["permissions"]) or "Nothing"
+    ends, used = (key[each] and session.local(key[each]) for each in ("expires_at", "used_at"))
+    _SECTION.header(key["name"], f"Acts for {whose}\n{held}", "expired" if key["expired"] else None)
+    literal.quiet(f"Made {session.local(key['created_at'])}. Last used: {used or 'never'}. Ends: {ends or 'never'}.")
     if made := making.just_made(_SECTION.op, key["name"]):
         literal.alert("Created. Copy the key now: it is shown only this once.", "success")
         literal.code(made["token"])

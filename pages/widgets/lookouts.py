@@ -52,7 +52,7 @@ def _card(frame: Section, lookout: Item, about: str) -> None:
         literal.alert(lookout["why"], "warning" if state == "waiting" else "error")
     literal.quiet(_history(lookout))
     with st.container(horizontal=True):
-        asked = st.button("Look now", f"look-{frame.noun}-{name}")
+        asked = session.may(f"{frame.noun}/look", name) and st.button("Look now", f"look-{frame.noun}-{name}")
         frame.edit_button(lookout["declaration"])
     frame.next_step(name, lookout["topic"].partition(".")[0])
     if asked:

@@ -63,7 +63,7 @@ def _card(package: Item) -> None:
 def _repository(package: Item) -> None:
     name, at = package["name"], f"{package['ref'] or 'the default branch'} at {package['revision'][:10]}"
     literal.quiet(f"Last fetched {session.local(package['fetched_at'])}: {at}")
-    if st.button("Fetch now", key=f"fetch-{name}"):
+    if session.viewer().holds_everything and st.button("Fetch now", key=f"fetch-{name}"):
         with suppress(Invalid):  # The package's own error says why.
             session.call("package/update", name=name)
         st.rerun()

@@ -15,7 +15,8 @@ _RESUME = ":material/play_arrow:"
 def switch(*, paused: bool, **which: str) -> None:
     """The button of an agent, or of one subscriber."""
     verb, icon = ("resume", _RESUME) if paused else ("pause", ":material/pause:")
-    if st.button(verb.capitalize(), key=f"{verb}-{'/'.join(which.values())}", icon=icon):
+    key = f"{verb}-{'/'.join(which.values())}"
+    if session.may(f"agent/{verb}", which["name"]) and st.button(verb.capitalize(), key=key, icon=icon):
         with acting.attempt():
             session.call(f"agent/{verb}", **which)
 
@@ -30,7 +31,11 @@ def all_paused_since() -> datetime | None:
 
 def pause_everything() -> None:
     consequence = "No agent starts a task until you resume. Events are still accepted and kept."
-    if not all_paused_since() and layout.confirmed("Pause everything", "agents", consequence):
+    if (
+        session.may("server/pause")
+        and not all_paused_since()
+        and layout.confirmed("Pause everything", "agents", consequence)
+    ):
         with acting.attempt():
             session.call("server/pause")
 
@@ -39,7 +44,7 @@ def banner() -> None:
     if not (since := live.watch(all_paused_since)):
         return
     with layout.notice("paused", f"Everything has been paused since {session.local(since)}. Events are still kept."):
-        resuming = st.button("Resume everything", icon=_RESUME)
+        resuming = session.may("server/resume") and st.button("Resume everything", icon=_RESUME)
     if resuming:
         if session.call("server/resume")["missed"]:
             session.go("")
@@ -57,8 +62,8 @@ def offer_missed(rows: Sequence[Item]) -> None:
     them = "it" if missed == 1 else "them"
     advice = "Nothing is run unless you say so." if running else f"Once you resume, you can run {them}."
     with layout.notice("missed", f"{literal.counted(missed, 'event')} for {whose} went by in a pause. {advice}"):
-        replaying = running and st.button(f"Run {them}", "replay", type="primary")
-        dismissing = layout.confirmed(
+        replaying = running and session.may("agent/replay") and st.button(f"Run {them}", "replay", type="primary")
+        dismissing = session.may("agent/dismiss") and layout.confirmed(
             f"Dismiss {them}", "missed", "What is dismissed never runs. It stays in Activity."
         )
     if replaying:

@@ -25,7 +25,8 @@ def draw(collection: Item) -> None:
         example = "stage = 'won' and amount > 1000"
         q = st.text_input("Condition", key="q", placeholder=example, bind="query-params")
         st.button("Refresh", icon=":material/refresh:")
-        st.button("Add record", icon=":material/add:", on_click=_open, args=(state, {}))
+        if session.may("record/put", name):
+            st.button("Add record", icon=":material/add:", on_click=_open, args=(state, {}))
     pager = layout.Pager(f"{name} {q}")
     page = session.call("record/list", collection=name, q=q, limit=_A_PAGE, cursor=pager.cursor)
     editing = state.get("record") is not None
@@ -33,7 +34,7 @@ def draw(collection: Item) -> None:
     with listed:
         if page["items"]:
             _choose(page["items"], state)
-            literal.quiet("Tick a row to edit or delete it.")
+            literal.quiet(f"Tick a row to {'edit or delete' if session.may('record/put', name) else 'read'} it.")
         elif q.strip() or pager.cursor:
             layout.empty(
                 "Nothing matches", "Text goes in 'single quotes', and a field with spaces in \"double quotes\"."
@@ -83,10 +84,16 @@ def _edit(collection: str, state: dict[str, Any]) -> None:
         given = st.text_input("Record id", key=f"{key}/id", placeholder="Made for you, if empty")
         which = {"id": given.strip() or None, "if_absent": True}
     fields = {name: value for name, value in record.items() if name not in OWN_FIELDS}
-    typed = st.text_area("Fields, as JSON", as_json(fields), key=f"{key}/data", height=260)
+    may_save, may_delete = (session.may(op, collection) for op in ("record/put", "record/delete"))
+    if may_save:
+        typed = st.text_area("Fields, as JSON", as_json(fields), key=f"{key}/data", height=260)
+    else:
+        literal.document(fields)
     with st.container(horizontal=True):
-        saving = st.button("Save record", type="primary")
-        deleting = bool(record) and layout.confirmed("Delete", key, "Agents that watch for deletions will wake.")
+        saving = may_save and st.button("Save record", type="primary")
+        deleting = (
+            record and may_delete and layout.confirmed("Delete", key, "Agents that watch for deletions will wake.")
+        )
         st.button("Close", on_click=_open, args=(state, None), type="tertiary")
     try:
         if saving:

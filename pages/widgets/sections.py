@@ -34,8 +34,9 @@ class Section:
     ) -> DeltaGenerator:
         """Gives the place below the form."""
         listed, beside = st.columns([3, 2], gap="large")
-        with beside, st.container(border=True, key=f"form-{self.noun}"):
-            self._form(fields, [each["name"] for each in items])
+        if session.may(self.op):
+            with beside, st.container(border=True, key=f"form-{self.noun}"):
+                self._form(fields, [each["name"] for each in items])
         with listed:
             for item in items:
                 with st.container(border=True, key=f"{self.noun}-{item['name']}"):
@@ -46,6 +47,7 @@ class Section:
 
     def header(self, name: str, about: str, state: str | None = None, *, deletable: bool = True) -> None:
         """A card's first row."""
+        deletable = deletable and session.may(f"{self.noun}/{self.delete}", name)
         with st.container(horizontal=True, vertical_alignment="center"):
             literal.text(name, strong=True, quiet=about)
             if state:
@@ -56,11 +58,12 @@ class Section:
                 st.rerun()
 
     def edit_button(self, declaration: Item) -> None:
-        st.button("Edit", f"edit-{self.noun}-{declaration['name']}", on_click=making.start, args=(self.op, declaration))
+        if session.may(self.op, name := declaration["name"]):
+            st.button("Edit", f"edit-{self.noun}-{name}", on_click=making.start, args=(self.op, declaration))
 
     def next_step(self, name: str, kind: str) -> None:
         """If this one is just made, a link to the agent form with it chosen. `kind` is the kind of trigger."""
-        if making.just_made(self.op, name):
+        if making.just_made(self.op, name) and session.may("agent/put"):
             session.link("edit", "Next: make an agent that it wakes", ":material/arrow_forward:", on=kind, source=name)
 
     def _form(self, fields: Callable[[Form], None], taken: list[str]) -> None:

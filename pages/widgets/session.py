@@ -1,7 +1,7 @@
 """One browser tab: its viewer, their time zone, and the way to ops and to other pages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,6 +11,7 @@ import streamlit as st
 from wakeful.engine.declarations.values import zones
 from wakeful.engine.doors.gate import viewer_of
 from wakeful.engine.ops import registry
+from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Forbidden
 from wakeful.engine.runtime import Engine
 
@@ -27,13 +28,20 @@ def begin(engine: Engine) -> None:
     st.session_state["engine"] = engine
 
 
+def viewer() -> Caller:
+    """Looked up each time, so that a revoked sign-in or a changed role holds at once."""
+    if found := viewer_of(st.session_state["engine"], st.context.cookies):
+        return found
+    raise SignedOut
+
+
+def may(op: str, scope: str | None = None) -> bool:
+    """Whether to offer something. With no scope, whether the viewer holds the op in any."""
+    return viewer().holds(f"{op}:{scope}") if scope else viewer().may_call(op)
+
+
 def call(op: str, /, **arguments: Any) -> Item:
-    """Call an op as the viewer, who is looked up each time so that a revoked sign-in stops at once."""
-    engine = st.session_state["engine"]
-    viewer = viewer_of(engine, st.context.cookies)
-    if viewer is None:
-        raise SignedOut
-    return registry.named(op).call(engine, viewer, arguments).model_dump()
+    return registry.named(op).call(st.session_state["engine"], viewer(), arguments).model_dump()
 
 
 def items(op: str, /, **arguments: Any) -> list[Item]:
@@ -83,8 +91,8 @@ def with_local_times(said: str) -> str:
     return _A_TIME.sub(lambda time: local(datetime.fromisoformat(time[0])), said)
 
 
-def navigate(pages: Sequence[st.Page]) -> st.Page:
-    st.session_state["pages"] = {page.url_path: page for page in pages}
+def navigate(pages: Sequence[st.Page], barred: Collection[str]) -> st.Page:
+    st.session_state.update(pages={page.url_path: page for page in pages}, barred=barred)
     page = st.navigation(pages, position="top")
     if st.session_state.get("visiting") != page.url_path:
         st.session_state.update(visiting=page.url_path, visit={})
@@ -98,7 +106,8 @@ def visit() -> dict[str, Any]:
 
 
 def link(path: str, label: str, icon: str | None = None, **query: str) -> None:
-    st.page_link(st.session_state["pages"][path], label=label, icon=icon, query_params=query)
+    page, barred = st.session_state["pages"][path], path in st.session_state["barred"]
+    st.page_link(page, label=label, icon=icon, query_params=query, disabled=barred)
 
 
 def go(path: str, **query: str) -> None:

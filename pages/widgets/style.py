@@ -20,6 +20,8 @@ input::placeholder { font-style: italic; opacity: .75; }
 .wk-alert, [class*="st-key-notice-"] {
   padding: .6rem .9rem; border-radius: .5rem; border-left: 3px solid var(--tone);
   background: color-mix(in srgb, var(--tone) 11%, transparent); }
+.st-key-viewer { margin-bottom: -1rem; }
+.st-key-viewer button { min-height: 0; padding: .1rem 0; border: 0; background: none; }
 .st-key-notice-paused { margin-top: .75rem; }
 .wk-problem { font-size: .9rem; color: color-mix(in srgb, #ef4444 72%, currentColor); }
 [class*="st-key-row-"] { border-top: 1px solid color-mix(in srgb, currentColor 12%, transparent); padding: .6rem 0; }
