@@ -13,13 +13,13 @@ class Person(Row, table=True):
     """Those given by name. Their groups may give more."""
     groups: list[str] = column(Json)
     """As the provider last told them."""
-    subject: str | None = column(Text)
+    subject: str | None = column(Text, default=None)
     """Who they are to the provider, once it has signed them in."""
-    vouched_at: datetime | None = column(Instant)
+    vouched_at: datetime | None = column(Instant, default=None)
     """When it last did."""
     invited_by: str | None = column(Text)
     created_at: datetime = column(Instant)
-    signed_in_at: datetime | None = column(Instant)
+    signed_in_at: datetime | None = column(Instant, default=None)
 
 
 class Role(Row, table=True):

@@ -50,7 +50,7 @@ def delete(call: Writing, args: ByName) -> Empty:
     team = call.engine.service(Team)
     if args.name not in team.roles:
         raise no_such("role", args.name, team.own_roles)
-    holders = [name for name, each in {**team.people, **team.groups}.items() if args.name in each.roles]
+    holders = [name for among in (team.people, team.groups) for name in among if args.name in among[name].roles]
     if holders and args.name in team.own_roles:
         raise Conflict(f'{holders[0]} still has the role "{args.name}". Take it from every person and group first.')
     _delete_row(call, args.name)

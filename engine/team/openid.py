@@ -47,7 +47,7 @@ def finish(provider: Provider, secret: str, callback: str, code: str, code_verif
             token["userinfo"] = claims  # Authlib then checks that both speak of one subject.
             told.append(app.userinfo(token=token))
         of_email = next((each for each in told if "email_verified" in each), claims)
-        groups = next((each[provider.groups_claim] for each in told if provider.groups_claim in each), [])
+        groups: object = next((each[provider.groups_claim] for each in told if provider.groups_claim in each), [])
         return Identity(
             issuer=provider.issuer,
             subject=str(claims["sub"]),

@@ -57,8 +57,7 @@ class Team(Service):
         raise no_such("person", email, self.people)
 
     def add(self, commit: Commit, email: str, given: list[str], invited_by: str | None) -> Person:
-        unseen = {"groups": [], "subject": None, "vouched_at": None, "signed_in_at": None}
-        person = Person(email=email, roles=given, invited_by=invited_by, created_at=commit.now, **unseen)
+        person = Person(email=email, roles=given, groups=[], invited_by=invited_by, created_at=commit.now)
         commit.keep(self.people, email, commit.add(person))
         return person
 

@@ -12,6 +12,7 @@ _PUT = "provider/put"
 def draw() -> None:
     setup, is_owner = session.call("provider/get"), session.viewer().holds_everything
     provider = setup["provider"]
+    acting.outcome()
     shown, beside = st.columns([3, 2], gap="large")
     with shown:
         if provider:

@@ -20,14 +20,14 @@ def field(form: Form, label: str = "Roles", **options: Any) -> None:
     """It offers the roles that the viewer may give."""
     viewer = session.viewer()
     known = [each["name"] for each in session.offered("role/list")] or sorted(viewer.roles)
-    form.choices("roles", label, [name for name in known if viewer.is_in([name])], **options)
+    form.choices("roles", label, [name for name in known if viewer.is_in([name])], select_all=False, **options)
 
 
 def permissions_field(form: Form, **options: Any) -> None:
     """It offers the permissions that the viewer may give."""
     held = filter(session.viewer().holds, sorted({*ops(), *LEAST_ROLE}))
     about = "Pick ops, or type one such as `event/publish:app.orders.*`."
-    form.choices("permissions", "Permissions", held, help=about, **options)
+    form.choices("permissions", "Permissions", held, help=about, select_all=False, **options)
 
 
 def _fields(form: Form) -> None:
@@ -39,7 +39,8 @@ def _fields(form: Form) -> None:
 
 def _card(role: Item) -> None:
     name, count = role["name"], role["people"]
-    about = "\n".join(filter(None, [role["about"], "1 person has it" if count == 1 else f"{count:,} people have it"]))
+    given = {0: "Given to nobody", 1: "Given to 1 person"}.get(count, f"Given to {count:,} people")
+    about = "\n".join(filter(None, [role["about"], given]))
     _SECTION.header(name, about, "built_in" if role["built_in"] else None, deletable=not role["built_in"])
     layout.panel("What it holds", f"holds-{name}", lambda: literal.text(", ".join(role["permissions"]) or "Nothing"))
     if not role["built_in"]:
