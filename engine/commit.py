@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, TypeVar
 
+from wakeful.engine.outside import masking
 from wakeful.store.events import Event
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Link, Transaction
@@ -26,6 +27,10 @@ class Commit(Transaction):
 
     def settle(self) -> None:
         self.engine.settle(self)
+
+    def screen(self) -> None:
+        if masks := self.engine.masks:
+            self.rewrite(masking.COLUMNS, masks.hide)
 
     def keep(self, memory: dict[K, V], key: K, value: V | None) -> None:
         """Set or remove an entry of what the engine holds in memory, unless this commit fails."""

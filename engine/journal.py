@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import zstandard
+
 from wakeful.engine import documents
 from wakeful.engine.commit import Commit
 from wakeful.engine.permissions import actor_of
@@ -34,6 +36,10 @@ def publish(commit: Commit, topic: str, body: Body, *, source: str, actor: str, 
 
 
 def note(commit: Commit, topic: str, body: Body, *, source: str, actor: str, **columns: Any) -> Event:
+    if masks := commit.engine.masks:
+        columns |= {name: masks.hide(columns.get(name)) for name in ("title", "detail")}
+        if masks.found_in(zstandard.decompress(body.compressed)):
+            body = Body.of(masks.hide(body.data))
     event = Event(time=commit.now, topic=topic, source=source, actor=actor, body=body.compressed, **columns)
     event.data, event.size = body.data, body.size
     return commit.add(event)
@@ -46,6 +52,7 @@ def caused_by(task: Task | None) -> dict[str, Any]:
 
 def tell(commit: Commit, task: Task, topic: str, detail: str | None = None, step: str | None = None) -> Event:
     """Add a lifecycle event: one line in the story of a task."""
+    hide = commit.engine.masks.hide
     event = Event(
         time=commit.now,
         topic=topic,
@@ -56,8 +63,8 @@ def tell(commit: Commit, task: Task, topic: str, detail: str | None = None, step
         task=task.id,
         run=task.run or None,
         step=step,
-        title=task.title,
-        detail=detail,
+        title=hide(task.title),
+        detail=hide(detail),
     )
     commit.unrouted.append(commit.add(event))
     return event

@@ -19,6 +19,7 @@ from wakeful.engine.credentials import Credentials
 from wakeful.engine.home import Home
 from wakeful.engine.ops.registry import ops
 from wakeful.engine.outside.http import HttpClient
+from wakeful.engine.outside.masking import Masks
 from wakeful.engine.outside.secrets import Secrets
 from wakeful.engine.outside.vault import Vault
 from wakeful.engine.refusals import CannotStart
@@ -61,6 +62,7 @@ class Engine:
         self.home = Home(settings.home)
         self.roster = Roster()
         self.credentials = Credentials()
+        self.masks = Masks()
         self.services: dict[type[Service], Service] = {}
         self.dispatcher = Dispatcher(self)
         self.alarms = Alarms(self._ring)

@@ -1,14 +1,15 @@
 """The ledger of effects, and the sign-offs that people give them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 
 from wakeful.store.overflow import LargeJson
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial, set_only_while
+from wakeful.store.tasks import Step, Task
 
 EffectStatus = Literal["waiting", "ready", "sending", "sent", "failed", "unknown", "rejected", "cancelled"]
 SignoffKind = Literal["effect", "question", "unknown"]
@@ -25,6 +26,8 @@ class Effect(Row, table=True):
     op: str = column(Text)
     by_model: bool = False
     request: dict[str, Any] = column(LargeJson)
+    host: str | None = column(Text, default=None)
+    secret: str | None = column(Text, default=None)
     idempotency_key: str = column(Text)
     status: EffectStatus = column(Text)
     """`sending` is committed before a byte leaves, so after a crash it means "may have arrived"."""
@@ -39,6 +42,9 @@ class Effect(Row, table=True):
     outcome: str | None = column(Text, default=None)
     created_at: datetime = column(Instant)
     first_sent_at: datetime | None = column(Instant, default=None)
+    last_sent_at: datetime | None = column(Instant, default=None)
+    ended_at: datetime | None = column(Instant, default=None)
+    """When the outcome of its last attempt was known."""
 
 
 class Signoff(Row, table=True):
@@ -90,6 +96,34 @@ def effects_of(reader: Reader, tasks: Sequence[int]) -> list[Effect]:
 
 def sending(reader: Reader) -> list[Effect]:
     return reader.rows(Effect, Effect.c.status == "sending")
+
+
+class Use(NamedTuple):
+    secret: str
+    agent: str
+    requests: int
+    first_used_at: datetime
+    last_used_at: datetime
+
+
+def uses_of_secrets(reader: Reader, secret: str | None) -> list[Use]:
+    """Of one secret or of all, latest first."""
+    last = sa.func.max(Effect.c.last_sent_at)
+    query = (
+        sa.select(Effect.c.secret, Effect.c.agent, sa.func.count(), sa.func.min(Effect.c.first_sent_at), last)
+        .where(Effect.c.secret == secret if secret else Effect.c.secret.is_not(None), Effect.c.attempts > 0)
+        .group_by(Effect.c.secret, Effect.c.agent)
+    )
+    return [Use(*row) for row in reader.execute(query.order_by(last.desc(), Effect.c.agent))]
+
+
+def awaiting_a_turn(reader: Reader, ops: Collection[str]) -> list[Task]:
+    """Tasks with a step of one of these ops that waits for neither a person nor a set time."""
+    asked = sa.exists().where(Signoff.c.task == Step.c.task, Signoff.c.step == Step.c.name, Signoff.c.status == "open")
+    waits = sa.exists().where(
+        Step.c.task == Task.c.id, Step.c.status == "waiting", Step.c.due_at.is_(None), Step.c.op.in_(ops), ~asked
+    )
+    return reader.rows(Task, Task.c.finished_at.is_(None), Task.c.status == "blocked", waits)
 
 
 def open_signoffs(reader: Reader, tasks: Sequence[int]) -> list[Signoff]:

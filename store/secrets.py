@@ -1,6 +1,7 @@
 """Secrets, sealed under a key that is never in the database."""
 
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -10,8 +11,16 @@ from wakeful.store.rows import Instant, Json, Row, Text, column
 class Secret(Row, table=True):
     name: str = column(Text, primary_key=True)
     sealed_value: bytes = column(sa.LargeBinary)
+    """All that must stay unseen: the value, those that it replaced, and any tokens."""
     hosts: list[str] = column(Json)
-    header: str | None = column(Text)
-    query: str | None = column(Text)
-    path: str | None = column(Text)
+    header: str | None = column(Text, default=None)
+    query: str | None = column(Text, default=None)
+    path: str | None = column(Text, default=None)
+    oauth: dict[str, Any] | None = column(Json, default=None)
+    why_dead: str | None = column(Text, default=None)
+    created_at: datetime = column(Instant)
     updated_at: datetime = column(Instant)
+    updated_by: str | None = column(Text, default=None)
+    rotated_at: datetime | None = column(Instant, default=None)
+    """When its value last changed."""
+    rotated_by: str | None = column(Text, default=None)

@@ -5,7 +5,7 @@ command's `if` as good as a guarded update.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
 from operator import is_not
@@ -56,6 +56,19 @@ class Transaction(Reader):
 
     def settle(self) -> None:
         """Called after a batch's last command, to do what follows from them all."""
+
+    def screen(self) -> None:
+        """Called whenever changes are about to be written."""
+
+    def rewrite(self, columns: Mapping[type[Row], Sequence[str]], change: Callable[[Any], Any]) -> None:
+        """Pass each value of these columns that is yet to be written through `change`."""
+        for model, names in columns.items():
+            for name in names if model in self._tracked else ():
+                at = shape_of(model).names.index(name)
+                for row, before in self._tracked[model]:
+                    value = row.__dict__[name]
+                    if value is not None and (before is None or value is not before[at]):
+                        row.__dict__[name] = change(value)
 
     def mark(self) -> tuple[int, ...]:
         """Differs whenever a command has done anything but read."""
@@ -150,6 +163,7 @@ class Transaction(Reader):
             each.write(self.database, self._connection)
 
     def _take_changes(self) -> list[Changes]:
+        self.screen()
         taken = []
         for model, tracked in self._tracked.items():
             changes = Changes(shape := shape_of(model))

@@ -1,14 +1,42 @@
 """Host rules: where an agent may send, and whether a person is asked."""
 
 import re
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Annotated, Literal
 
 import httpx
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    WithJsonSchema,
+)
 
 from wakeful.engine.declarations.base import Declared
+from wakeful.engine.declarations.values import Duration, spell
 
 _HOST = re.compile(r"(\*\.)?([\w-]+(?:\.[\w-]+)*|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?")
+_RATE = re.compile(r"([1-9][0-9]{0,6}) ?/ ?([1-9][0-9]{0,2})? ?([smhd])")
+_DURATION: TypeAdapter[timedelta] = TypeAdapter(Duration)
+
+
+@dataclass(frozen=True)
+class Rate:
+    sends: int
+    period: timedelta
+
+    def __str__(self) -> str:
+        return f"{self.sends}/{spell(self.period)}"
+
+
+def _rate(given: object) -> Rate:
+    if not (found := _RATE.fullmatch(str(given).strip().lower())):
+        raise ValueError(f'"{given}" is not a rate. Write so many requests in so long: 10/1s, 60/1m or 500/1d.')
+    return Rate(int(found[1]), _DURATION.validate_python(f"{found[2] or 1}{found[3]}"))
 
 
 def _host(text: str) -> str:
@@ -37,6 +65,12 @@ Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"],
     BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
 ]
+WrittenRate = Annotated[
+    Rate,
+    PlainValidator(_rate),
+    PlainSerializer(str),
+    WithJsonSchema({"type": "string", "examples": ["10/1s", "60/1m"]}),
+]
 
 
 class HostRule(Declared):
@@ -52,3 +86,7 @@ class HostRule(Declared):
     """Whether a person approves each request."""
     idempotent: bool = False
     """The host honours `Idempotency-Key`, so a request that may have arrived is safe to send again."""
+    private: bool = False
+    """The name may lead to an address on your own network. A rule that names such an address need not say so."""
+    rate: WrittenRate | None = None
+    """At most so many requests to the host in any such period, counting every agent's. A task over it waits."""

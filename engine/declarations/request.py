@@ -1,6 +1,7 @@
 """An HTTP request, as an agent asks for it and a person approves it."""
 
 import re
+from datetime import timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
@@ -9,9 +10,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.hosts import Method
-from wakeful.engine.declarations.values import Duration, Name, lasting
+from wakeful.engine.declarations.values import Duration, Name, lasting, spell
 from wakeful.engine.routing.jinja import as_text
 from wakeful.engine.routing.templates import check_condition
+
+LONGEST_TIMEOUT = timedelta(minutes=10)
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -49,6 +52,12 @@ def _expect(condition: str) -> str:
     return check_condition(condition, ("status", "headers", "body"))
 
 
+def _timeout(length: timedelta) -> timedelta:
+    if length > LONGEST_TIMEOUT:
+        raise ValueError(f"A request waits at most {spell(LONGEST_TIMEOUT)} for its reply.")
+    return length
+
+
 Text = Annotated[str, BeforeValidator(as_text)]
 
 
@@ -70,8 +79,8 @@ class HttpRequest(Declared):
     """A key. Only one request with it ever goes to this host, from any task."""
     expect: Annotated[str, AfterValidator(_expect)] | None = Field(None, json_schema_extra={"format": "condition"})
     """A condition on `status`, `headers` and `body` that a good reply meets. Default: a 2xx status."""
-    timeout: Duration = lasting("30s")
-    """How long to wait for the whole reply."""
+    timeout: Annotated[Duration, AfterValidator(_timeout)] = lasting("30s")
+    """How long to wait for the whole reply: at most 10m."""
 
     @model_validator(mode="after")
     def _one_body(self) -> Self:
@@ -82,6 +91,10 @@ class HttpRequest(Declared):
     @property
     def address(self) -> httpx.URL:
         return _parsed(self.url)
+
+    @property
+    def only_reads(self) -> bool:
+        return self.method in ("GET", "HEAD")
 
     @property
     def summary(self) -> str:

@@ -71,7 +71,7 @@ def _chunks(engine: Engine, caller: Caller, asked: _Export) -> Iterator[str]:
             lines, cursor = paging.page_of_log(reader, fields, paging.Asked(asked.q, _PAGE, cursor))
         if lines:
             ids, times, topics, *rest = zip(*lines, strict=True)
-            cells = (_each_once(as_cell, column) for column in rest)
+            cells = (_each_once(as_cell, engine.masks.hide(column)) for column in rest)
             rows.writerows(
                 zip(ids, _each_once(local, times), _each_once(headline, topics), topics, *cells, strict=True)
             )

@@ -19,6 +19,9 @@ class EffectView(View):
     step: str
     op: str
     status: EffectStatus
+    host: str | None
+    """Where it goes."""
+    secret: str | None
     request: dict[str, Any]
     idempotency_key: str
     approver: str | None
@@ -27,6 +30,10 @@ class EffectView(View):
     attempts: int
     outcome: str | None
     created_at: datetime
+    first_sent_at: datetime | None
+    last_sent_at: datetime | None
+    ended_at: datetime | None
+    """When the outcome of its last attempt was known."""
 
 
 @op("http/send", for_agents=True, gives=Reply)

@@ -9,9 +9,10 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, get_type_hints
 
 from pydantic import BaseModel
 
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 V = TypeVar("V")
 Owned = TypeVar("Owned", Task, Signoff)
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+Elsewhere = Callable[["Engine", Any], Future[Any] | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,7 @@ class Op:
     audited: bool
     by_key: bool
     narrows: bool
+    elsewhere: Elsewhere
 
     @property
     def doc(self) -> str:
@@ -130,6 +133,8 @@ class Op:
         return self.input.parse(document)
 
     def read(self, engine: "Engine", caller: Caller, args: Declared) -> BaseModel:
+        if asked := self.elsewhere(engine, args):
+            return cast("BaseModel", asked.result())
         self._require_sight(engine, caller, args)
         sight = sight_of(engine, caller, self.name if self.narrows and self.scope == "agent" else None)
         try:
@@ -154,13 +159,15 @@ class Op:
 
     def call(self, engine: "Engine", caller: Caller, document: Any) -> BaseModel:
         """Call it from outside any task, and wait."""
-        return self._call(engine, caller, self._accept_outside_a_task(caller, document))
+        return engine.masks.hide(self._call(engine, caller, self._accept_outside_a_task(caller, document)))
 
     async def call_async(self, engine: "Engine", caller: Caller, document: Any) -> BaseModel:
         args = self._accept_outside_a_task(caller, document)
         if self.kind == "write":
-            return await engine.write(self._command(engine, caller, args))
-        return await asyncio.to_thread(self._call, engine, caller, args)
+            return engine.masks.hide(await engine.write(self._command(engine, caller, args)))
+        if asked := self.elsewhere(engine, args):
+            return engine.masks.hide(cast("BaseModel", await asyncio.wrap_future(asked)))
+        return await asyncio.to_thread(lambda: engine.masks.hide(self._call(engine, caller, args)))
 
     def _call(self, engine: "Engine", caller: Caller, args: Declared) -> BaseModel:
         if self.kind == "write":
@@ -221,6 +228,7 @@ def op(
     audited: bool = True,
     by_key: bool = False,
     narrows: bool = False,
+    elsewhere: Elsewhere = lambda engine, args: None,
     gives: type[BaseModel] | None = None,
 ) -> Callable[[Handler], Handler]:
     """Register a function as an op. Its first argument says whether it reads, writes, works or is a task's step.
@@ -229,6 +237,7 @@ def op(
     whose own event already says who did what. `by_key` is for a read that only `get`s rows, which a
     step can do in the commit that saves it. With no scope given, an op that `narrows` gives what the caller may see.
     An op that is a step saves its own result, and says here what it `gives`.
+    `elsewhere` starts a read that another server must answer, or gives None if the function is to.
     """
 
     def register(handler: Handler) -> Handler:
@@ -236,7 +245,7 @@ def op(
         context, takes = (hints[parameter] for parameter in inspect.signature(handler).parameters)
         kind: Any = {Reading: "read", Writing: "write", Working: "work"}.get(context, "step")
         _registered[name] = Op(
-            name, handler, kind, takes, gives or hints["return"], scope, for_agents, audited, by_key, narrows
+            name, handler, kind, takes, gives or hints["return"], scope, for_agents, audited, by_key, narrows, elsewhere
         )
         return handler
 

@@ -1,10 +1,11 @@
 """The one door that effects leave by.
 
-It checks the rules, asks for the sign-off, commits the exact request as `sending`, has its sender
-send it, and commits the outcome together with the step.
+It checks the rules, asks for the sign-off, waits for its turn, commits the exact request as `sending`, has its
+sender send it, and commits the outcome together with the step.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,10 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.ops.registry import named
 from wakeful.engine.outside import ledger, signoffs
+from wakeful.engine.outside.paces import Paces
+from wakeful.engine.outside.rests import Rests
 from wakeful.engine.outside.senders.base import SENDERS, Ending, Sender
+from wakeful.engine.refusals import Forbidden
 from wakeful.engine.work.outcomes import Failed, Waiting
 from wakeful.engine.work.steps import Step
 from wakeful.store import tasks
@@ -33,6 +37,7 @@ async def send(step: Step, asked: Declared) -> None:
         return
     if earlier and ledger.may_have_arrived(earlier) and not sender.may_repeat(earlier):
         raise Failed(f"{earlier.outcome or ''} Sending it again is not known to be safe.".strip())
+    _refuse_secret_values(sender)
     why_ask = sender.clear()
     if sender.once:
         await run.write(partial(sending.skip_if_taken, sender.once))
@@ -44,6 +49,8 @@ async def send(step: Step, asked: Declared) -> None:
             raise Failed("Sending it again now needs a sign-off.")
         raise Waiting("signoff", "Waiting for a person to approve.", arrange=partial(sending.ask, why_ask))
 
+    sending.await_turn(engine.clock())
+    await sender.get_ready()
     effect = await run.write(sending.begin)
     faults.reach("effect.committed_but_not_sent")
     ending = await sender.send(effect)
@@ -52,6 +59,12 @@ async def send(step: Step, asked: Declared) -> None:
     faults.reach("effect.recorded_but_task_not_finished")
     if isinstance(ending.result, Failed):
         raise ending.result
+
+
+def _refuse_secret_values(sender: Sender[Any]) -> None:
+    """Its card would show the mask, and the value would leave by a way that the secret does not allow."""
+    if found := sender.engine.masks.found_in(sender.request):
+        raise Forbidden(f"The request holds the value of the {found[0].label}. Take that out, and name a `secret`.")
 
 
 @dataclass(slots=True)
@@ -90,11 +103,27 @@ class _Sending:
         journal.tell(commit, task, "effect.skipped", effect.outcome, self.step.name)
         self.step.save(commit, task, self._no_reply())
 
+    def await_turn(self, now: datetime) -> None:
+        """Raises a wait if the receiver has asked for a rest, or has had all that its rate allows."""
+        step, engine, task = self.step, self.sender.engine, self.step.run.task
+        wait = engine.service(Rests).wait_of(self.sender, now) or engine.service(Paces).wait_of(
+            self.sender, task.id, now
+        )
+        if wait is None:
+            return
+        if task.called_off:  # What a person has approved is still sent, and such a task waits only for another try.
+            wait.waiting_for = "retry"
+        if not wait.until and step.saved and (step.saved.status, step.saved.due_at) == ("waiting", None):
+            step.started_at = None  # Its row is as it should be, and a `for_each` may have thousands.
+        raise wait
+
     def begin(self, commit: Commit, task: Task) -> Effect:
+        self.await_turn(commit.now)  # Others may have taken the room meanwhile.
         self.step.begin(commit, task, self.sender.summary)
+        commit.engine.service(Paces).count(commit, self.sender)
         effect = self._effect(commit)
         effect.status, effect.first_sent_at = "sending", effect.first_sent_at or commit.now
-        effect.attempts += 1
+        effect.attempts, effect.last_sent_at, effect.ended_at = effect.attempts + 1, commit.now, None
         return effect
 
     def record(self, ending: Ending, commit: Commit) -> None:
@@ -105,7 +134,9 @@ class _Sending:
             commit.keep(run.steps, step.name, next(saved, None))
             return
         effect.status = ("unknown" if self.doubted else "ready") if ending.status == "not_taken" else ending.status
-        effect.outcome = ending.outcome
+        effect.outcome, effect.ended_at = ending.outcome, commit.now
+        if ending.rest:
+            commit.engine.service(Rests).begin(commit, self.sender, ending.rest)
         topic = "effect.failed" if effect.status == "ready" else f"effect.{effect.status}"
         journal.tell(commit, task := commit.need(Task, run.task.id), topic, ending.outcome, step.name)
         if not isinstance(ending.result, Failed) and task.run == run.task.run:
@@ -115,4 +146,7 @@ class _Sending:
         return named(self.sender.op).output().model_dump(mode="json")
 
     def _effect(self, commit: Commit) -> Effect:
-        return ledger.effect_for(commit, self.step, self.sender.request)
+        effect = ledger.effect_for(commit, self.step, self.sender.request)
+        if not effect.attempts:  # Until it is sent, an approver may change these.
+            effect.host, effect.secret = self.sender.place, self.sender.secret_name
+        return effect

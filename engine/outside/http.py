@@ -1,7 +1,11 @@
 """The HTTP sender. It tells a request that never left from one that may have arrived."""
 
 import asyncio
+import gzip
+import io
 import socket
+import zlib
+from collections.abc import Callable
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -11,13 +15,14 @@ from typing import Any, Self
 
 import aiohttp
 import httpx
+import zstandard
 from aiohttp.abc import ResolveResult
 from httpx_aiohttp import AiohttpTransport
 
 from wakeful.engine import documents
 from wakeful.engine.declarations.request import HttpRequest
 from wakeful.engine.declarations.values import spell
-from wakeful.engine.outside.hosts import host_of, is_private, private_refusal
+from wakeful.engine.outside.hosts import host_of, is_private
 from wakeful.engine.outside.secrets import OpenSecret
 from wakeful.engine.refusals import Refusal
 
@@ -27,6 +32,7 @@ _USER_AGENT = f"wakeful/{version('wakeful')}"
 _LONGEST_RETRY_AFTER = timedelta(days=1)
 # Shorter than servers keep theirs: a send into a connection that is closing would be in doubt.
 _KEEP_ALIVE_SECONDS = 1
+_REDIRECTS = (301, 302, 303, 307, 308)
 
 
 @dataclass
@@ -44,6 +50,14 @@ class Answered:
             self.status, headers={"content-type": self.headers.get("content-type", "")}
         ).charset_encoding
 
+    @property
+    def points_to(self) -> str | None:
+        return self.headers.get("location") if self.status in _REDIRECTS else None
+
+    def hide(self, mask: Callable[[Any], Any]) -> None:
+        self.headers, self.body = mask(self.headers), mask(self.body)
+        self.content = mask(self.content.decode("latin-1")).encode("latin-1")
+
     def retry_after(self, now: datetime) -> timedelta | None:
         asked = self.headers.get("retry-after", "").strip()
         with suppress(ValueError, OverflowError):
@@ -58,6 +72,10 @@ class Answered:
 class NeverLeft:
     why: str
     passing: bool
+
+
+class LedInside(NeverLeft):
+    """The name led to a private address, and was not allowed to."""
 
 
 @dataclass
@@ -120,14 +138,13 @@ class HttpClient:
                 response = await self._transports[public_only].handle_async_request(_build(request, key, secret))
                 answer = await _read(response)
         except _PrivateAddress:
-            return NeverLeft(private_refusal(host), passing=False)
+            return LedInside(f"{host} leads to a private address.", passing=False)
         except TimeoutError:
             return Unanswered(f"{host} gave no whole reply within {spell(request.timeout)}.")
         except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:
             return _explain(error.__cause__ or error, host)
         if secret:
-            answer.headers, answer.body = secret.mask(answer.headers), secret.mask(answer.body)
-            answer.content = secret.mask(answer.content.decode("latin-1")).encode("latin-1")
+            answer.hide(secret.mask)
         return answer
 
 
@@ -150,18 +167,37 @@ def _build(request: HttpRequest, key: str, secret: OpenSecret | None) -> httpx.R
 
 async def _read(response: httpx.Response) -> Answered:
     headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
-    content = bytearray()
+    raw = bytearray()
     async with aclosing(response):
-        async for chunk in response.aiter_bytes():
-            content += chunk
-            if len(content) > LARGEST_REPLY:
+        async for chunk in response.aiter_raw():
+            raw += chunk
+            if len(raw) > LARGEST_REPLY:
                 return Answered(response.status_code, headers, None, too_large=True)
+    content = bytes(raw)
+    if content and (encoding := headers.get("content-encoding")):
+        content = await asyncio.to_thread(_inflated, content, encoding.lower())
+    if len(content) > LARGEST_REPLY:
+        return Answered(response.status_code, headers, None, too_large=True)
     if "json" in headers.get("content-type", ""):
         with suppress(Refusal):
-            return Answered(response.status_code, headers, documents.parse(bytes(content)), bytes(content))
-    return Answered(
-        response.status_code, headers, content.decode(response.encoding or "utf-8", "replace"), bytes(content)
-    )
+            return Answered(response.status_code, headers, documents.parse(content), content)
+    return Answered(response.status_code, headers, content.decode(response.encoding or "utf-8", "replace"), content)
+
+
+def _inflated(raw: bytes, encoding: str) -> bytes:
+    """No further than just past the limit. httpx would inflate each chunk whole, and 16 KB can hold gigabytes."""
+    try:
+        match encoding:
+            case "gzip" | "x-gzip":
+                return gzip.GzipFile(fileobj=io.BytesIO(raw)).read(LARGEST_REPLY + 1)
+            case "deflate":
+                return zlib.decompressobj().decompress(raw, LARGEST_REPLY + 1)
+            case "zstd":
+                reader = zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True)
+                return reader.read(LARGEST_REPLY + 1)
+    except (OSError, EOFError, zlib.error, zstandard.ZstdError):
+        raise httpx.DecodingError(encoding) from None
+    return raw
 
 
 def _explain(error: BaseException, host: str) -> NeverLeft | Unanswered:

@@ -1,11 +1,14 @@
 import gzip
 import threading
+import tracemalloc
+import zlib
 from urllib.parse import unquote
 
 import pytest
+import zstandard
 
 from support.agents import agent, rule, send, sender
-from support.outside import Answer
+from support.outside import Answer, Outside
 from support.waiting import eventually, tasks_become
 from wakeful.engine.outside.http import LARGEST_REPLY
 
@@ -28,7 +31,7 @@ def test_each_kind_of_reply_has_its_ending(wakeful, outside):
     cases = [
         ("POST", Answer(201), "done"),
         ("POST", Answer(307, headers={"Location": f"{outside.url}/elsewhere"}), "failed"),
-        ("GET", Answer(302, headers={"Location": f"{outside.url}/elsewhere"}), "failed"),
+        ("GET", Answer(302), "failed"),
         ("GET", Answer(404), "failed"),
         ("POST", Answer(429), "retry"),
         ("POST", Answer(503), "failed"),
@@ -52,6 +55,8 @@ def test_reply_of_any_content_is_kept_up_to_the_limit(wakeful, outside):
         (b"\xff\x00", {"Content-Type": "application/octet-stream", "X-Odd": "\xff"}, "\ufffd\0"),
         (b"caf\xe9", {"Content-Type": "text/plain; charset=latin-1"}, "café"),
         (gzip.compress(b"[1]"), {"Content-Encoding": "gzip"}, [1]),
+        (zlib.compress(b"[2]"), {"Content-Encoding": "deflate"}, [2]),
+        (zstandard.compress(b"[3]"), {"Content-Encoding": "zstd"}, [3]),
     ]:
         task = outcome_of(wakeful, outside, Answer(body=body, headers=headers))
         assert (task["error"], task["result"]["body"]) == (None, kept)
@@ -61,6 +66,75 @@ def test_reply_of_any_content_is_kept_up_to_the_limit(wakeful, outside):
     assert task["status"] == "failed"
     assert "over 10 MB" in task["error"]
     assert wakeful.all("effect")[-1]["status"] == "sent"
+
+
+@pytest.mark.one_database
+def test_compressed_reply_is_not_inflated_past_the_limit_and_a_timeout_is_bounded(wakeful, outside):
+    wakeful.op("agent/put", **sender(outside, arguments={"timeout": "{{ event.data.timeout }}"}))
+    packer = zstandard.ZstdCompressor().compressobj()
+    bomb = b"".join(packer.compress(bytes(10**6)) for _ in range(300)) + packer.flush()
+
+    tracemalloc.start()
+    task = outcome_of(wakeful, outside, Answer(body=bomb, headers={"Content-Encoding": "zstd"}), timeout="10m")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert "over 10 MB" in task["error"]
+    assert peak < 5 * LARGEST_REPLY
+    assert "at most 10m" in outcome_of(wakeful, outside, Answer(), timeout="11m")["error"]
+
+
+def moved(to, status=302):
+    return Answer(status, headers={"Location": to})
+
+
+@pytest.mark.one_database
+def test_redirect_is_followed_and_takes_nothing_private_to_another_host(wakeful, outside):
+    wakeful.op("secret/put", name="key", value="canary-7f3a91", hosts=[outside.host], query="token")
+    with Outside() as other:
+        do = send(outside.url, "GET", secret="key", headers={"X-Own": "mine"}, json=[1])
+        wakeful.op("agent/put", **agent(do, secrets=["key"], outside=[rule(outside), rule(other)]))
+        outside.answers += [moved("/next?token=canary-7f3a91", 307), moved(f"{other.url}/?token=canary-7f3a91", 307)]
+        task = outcome_of(wakeful, other, Answer(body={"found": True}))
+
+    assert task["result"]["body"] == {"found": True}
+    assert [(each.path, each.headers["X-Own"], each.body) for each in outside.received + other.received] == [
+        ("/?token=canary-7f3a91", "mine", b"[1]"),
+        ("/next?token=canary-7f3a91", "mine", b"[1]"),
+        ("/", None, b""),
+    ]
+    assert f"redirected to {other.url}/" in wakeful.all("effect")[0]["outcome"]
+
+
+@pytest.mark.one_database
+def test_each_hop_meets_the_rules_afresh(wakeful, outside):
+    with Outside() as asked, Outside() as unnamed:
+        rules = [rule(outside, paths=["/open*"]), rule(outside, "always"), rule(asked, "always")]
+        do = send(outside.url + "/{{ event.data.path }}", ANY_METHOD, expect="status in [200, 301]")
+        wakeful.op("agent/put", **agent(do, outside=rules))
+        for method, to, words in [
+            ("GET", "/shut", "needs a sign-off of its own"),
+            ("HEAD", asked.url, "needs a sign-off of its own"),
+            ("GET", unnamed.url, "private address"),
+            ("GET", f"ftp://{outside.host}/open", "from http to ftp"),
+            ("GET", f"http://me:word@{outside.host}/open", "holds a password"),
+            ("GET", "http://127.0.0.1:port", "not a URL"),
+            ("POST", "/open/next", "It pointed to /open/next"),
+        ]:
+            assert words in outcome_of(wakeful, outside, moved(to), method=method, path="open")["error"]
+        assert outcome_of(wakeful, outside, moved("/shut", 301), method="GET", path="open")["result"]["status"] == 301
+        assert {each.path for each in outside.received} == {"/open"}
+
+        outside.answers += [moved("/open/loop")] * 5
+        assert "more than 5" in outcome_of(wakeful, outside, moved("/open"), method="GET", path="open")["error"]
+
+        # An approval covers the rest of its host, and no other.
+        outside.answers.append(moved("/shut/too"))
+        outcome_of(wakeful, outside, moved(asked.url), method="GET", path="shut")
+        wakeful.op("signoff/approve", id=wakeful.open_card()["id"])
+        assert "needs a sign-off of its own" in wakeful.settled_tasks()[-1]["error"]
+        assert outside.received[-1].path == "/shut/too"
+        assert asked.received == unnamed.received == []
 
 
 @pytest.mark.one_database

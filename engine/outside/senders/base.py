@@ -1,6 +1,7 @@
 """What the door must know of a kind of effect."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.base import Declared
+from wakeful.engine.declarations.hosts import Rate
 from wakeful.engine.work.outcomes import Failed
 from wakeful.store.effects import Effect
 
@@ -27,6 +29,8 @@ class Ending(NamedTuple):
     """`failed` was refused by its receiver, `unknown` may have arrived, and `not_taken` surely had no effect."""
     outcome: str
     result: BaseModel | Failed
+    rest: timedelta | None = None
+    """How long the receiver wants nothing more from this agent."""
 
 
 class Sender(ABC, Generic[R]):
@@ -55,6 +59,21 @@ class Sender(ABC, Generic[R]):
         return None
 
     @property
+    def secret_name(self) -> str | None:
+        """The stored secret that it carries."""
+        return None
+
+    @property
+    def rate(self) -> Rate | None:
+        """What it is held to, counting all that goes to its place."""
+        return None
+
+    @property
+    def counted_over(self) -> Collection[timedelta]:
+        """The period of each rate that any agent has for its place."""
+        return [self.rate.period] if self.rate else []
+
+    @property
     def only_reads(self) -> bool:
         return False
 
@@ -66,6 +85,9 @@ class Sender(ABC, Generic[R]):
     @abstractmethod
     def clear(self) -> str | None:
         """Why a person must approve it, or None. Raises a refusal if it may not go even then."""
+
+    async def get_ready(self) -> None:
+        """Do what may be slow or fail while it is certain that nothing has been sent. It may raise."""
 
     @abstractmethod
     async def send(self, effect: Effect) -> Ending:
