@@ -1,0 +1,1 @@
+"""Notices: telling people, where they already look, that something wants them."""
