@@ -2,6 +2,7 @@
 
 from wakeful.pages.widgets import (
     access,
+    channels,
     folders,
     ingresses,
     keys,
@@ -9,6 +10,7 @@ from wakeful.pages.widgets import (
     mailboxes,
     mcp_servers,
     models,
+    outboxes,
     packages,
     polls,
     secrets,
@@ -19,6 +21,8 @@ _SECTIONS = {
     "Folders": folders.draw,
     "Polls": polls.draw,
     "Mailboxes": mailboxes.draw,
+    "Outboxes": outboxes.draw,
+    "Channels": channels.draw,
     "Models": models.draw,
     "MCP servers": mcp_servers.draw,
     "Secrets": secrets.draw,

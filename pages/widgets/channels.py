@@ -44,7 +44,7 @@ def _card(channel: Item) -> None:
     last, due = (channel[each] and session.local(channel[each]) for each in ("last_success_at", "due_at"))
     literal.quiet(f"Last message: {last or 'none yet'}.{f' Next try: {due}.' if due else ''}")
     with st.container(horizontal=True):
-        asked = st.button("Send a test", f"test-channel-{name}")
+        asked = session.may("channel/test", name) and st.button("Send a test", f"test-channel-{name}")
         _SECTION.edit_button({key: channel[key] for key in _DECLARED})
     if asked:
         _test_saved(name)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from wakeful.pages.widgets import literal, making
+from wakeful.pages.widgets import literal, making, session
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.session import Item
@@ -38,7 +38,7 @@ def _card(outbox: Item) -> None:
     asks = f"No sign-off for mail to {unasked}" if unasked else "Every email needs a sign-off"
     _SECTION.header(name, f"From {outbox['sender']}\nBy {outbox['host']}, with {secured}\n{asks}")
     with st.container(horizontal=True):
-        asked = st.button("Test", f"test-outbox-{name}")
+        asked = session.may("outbox/test", name) and st.button("Test", f"test-outbox-{name}")
         _SECTION.edit_button(outbox["declaration"])
     if asked:
         _test(Form(name, outbox["declaration"]))
