@@ -14,6 +14,8 @@ _SECTIONS = {
     "Folders": "folder/list",
     "Polls": "poll/list",
     "Mailboxes": "mailbox/list",
+    "Outboxes": "outbox/list",
+    "Channels": "channel/list",
     "Models": "model/list",
     "MCP servers": "mcp/list",
     "Secrets": "secret/list",
