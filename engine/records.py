@@ -10,9 +10,10 @@ from typing import Any
 from wakeful.engine import documents, journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.json_schemas import Conformer
-from wakeful.engine.refusals import Invalid, Problem, no_such
+from wakeful.engine.refusals import Conflict, Invalid, Problem, no_such
 from wakeful.engine.service import Offered, Service
 from wakeful.store import records
+from wakeful.store.partners import Mount
 from wakeful.store.reader import Reader
 from wakeful.store.records import Collection, Record, Versions
 from wakeful.store.tasks import Task
@@ -30,6 +31,15 @@ def record_id(given: object) -> str:
     if type(given) not in (str, int) or not 0 < len(str(given)) <= 500 or not str(given).isprintable():
         raise ValueError("An id is one line of text or a whole number, of at most 500 characters.")
     return str(given)
+
+
+def topics_of(collection: str) -> list[str]:
+    return [f"record.{collection}.{change}" for change in CHANGES]
+
+
+def offered_by(collection: str, schema: dict[str, Any] | None = None) -> Iterator[Offered]:
+    for topic, description in zip(topics_of(collection), CHANGES.values(), strict=True):
+        yield Offered(topic, description.format(collection), schema)
 
 
 class Rules:
@@ -63,11 +73,29 @@ class Collections(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self.by_name = {each.name: each for each in commit.rows(Collection)}
+        self.mounted = {each.name: each for each in commit.rows(Mount)}
+        """Partners' collections. A name is in one of the two, never both."""
 
-    def named(self, name: str) -> Collection:
-        if collection := self.by_name.get(name):
+    @property
+    def names(self) -> list[str]:
+        return [*self.by_name.copy(), *self.mounted.copy()]
+
+    def named(self, name: str) -> Collection | Mount:
+        if collection := self.by_name.get(name) or self.mounted.get(name):
             return collection
-        raise no_such("collection", name, self.by_name)
+        raise no_such("collection", name, self.names)
+
+    def require_own(self, name: str) -> None:
+        """Refuse unless its records are kept here."""
+        self.refuse_mounted(name)
+        self.named(name)
+
+    def refuse_mounted(self, name: str) -> None:
+        if name in self.mounted:
+            raise Conflict(
+                f'"{name}" is mounted from a partner, so it is read-only: only the partner can change or share it.'
+                " Use a collection of your own."
+            )
 
     def rules(self, name: str) -> Rules:
         collection = self.by_name.get(name)
@@ -75,6 +103,7 @@ class Collections(Service):
 
     def ensure(self, commit: Commit, name: str) -> Collection:
         """A collection is made by the first write to it."""
+        self.refuse_mounted(name)
         collection = commit.get(Collection, name) or commit.add(Collection(name=name, created_at=commit.now))
         commit.keep(self.by_name, name, collection)
         return collection
@@ -88,14 +117,14 @@ class Collections(Service):
         collection.description, collection.json_schema = description, schema
 
     def delete(self, commit: Commit, name: str) -> None:
-        commit.delete(commit.need(Collection, self.named(name).name))
+        self.require_own(name)
+        commit.delete(commit.need(Collection, name))
         records.delete_all(commit, name)
         commit.keep(self.by_name, name, None)
 
     def topics(self) -> Iterator[Offered]:
         for each in self.by_name.copy().values():
-            for change, description in CHANGES.items():
-                yield Offered(f"record.{each.name}.{change}", description.format(each.name), each.json_schema)
+            yield from offered_by(each.name, each.json_schema)
 
 
 def whole(record: Record) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def sight_of(engine: "Engine", caller: Caller, op_by_agent: str | None = None) -
     if caller.holds_everything:
         return None
     agents = list(engine.roster.members)
-    names = {"record": list(engine.service(Collections).by_name), "desk": agents}
+    names = {"record": engine.service(Collections).names, "desk": agents}
 
     def held(op: str, scopes: list[str]) -> list[str]:
         return [each for each in scopes if caller.holds(f"{op}:{each}")]

@@ -12,6 +12,7 @@ from wakeful.pages.widgets import (
     models,
     outboxes,
     packages,
+    partners,
     polls,
     secrets,
 )
@@ -23,6 +24,7 @@ _SECTIONS = {
     "Mailboxes": mailboxes.draw,
     "Outboxes": outboxes.draw,
     "Channels": channels.draw,
+    "Partners": partners.draw,
     "Models": models.draw,
     "MCP servers": mcp_servers.draw,
     "Secrets": secrets.draw,

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from wakeful.engine.refusals import Conflict, Refusal
-from wakeful.pages.widgets import importing, layout, literal, making, owners, records, session
+from wakeful.pages.widgets import importing, layout, literal, live, making, owners, partners, records, session
 from wakeful.pages.widgets.form import Form, as_json, from_json
 from wakeful.pages.widgets.session import Item
 
@@ -28,17 +28,33 @@ def render() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Collection", sorted(collections), key="collection", bind="query-params", width=280)
         collection = collections[name]
-        count = literal.counted(collection["records"], "record")
-        literal.text(count, quiet=collection["description"] or f"Its topics start with record.{name}")
+        held = "A partner's, read-only" if collection["mount"] else literal.counted(collection["records"], "record")
+        literal.text(held, quiet=collection["description"] or f"Its topics start with record.{name}")
+        if collection["mount"]:
+            layout.status(partners.badge(collection["mount"]))
+    if collection["mount"] and not _partner_answers(name):
+        return
     sections = {
         "Records": ("record/list", records.draw),
         "Import": ("record/import", importing.draw),
         "Settings": ("collection/put", _settings),
     }
+    if collection["mount"]:
+        sections = {"Records": sections["Records"]}
     if allowed := {title: partial(draw, collection) for title, (op, draw) in sections.items() if session.may(op, name)}:
         layout.tabs(allowed)
     else:
         layout.empty("Your role does not include its records", f'An owner can give you "record/list:{name}".')
+
+
+def _partner_answers(name: str) -> bool:
+    """Says why, if it does not. A viewer who may not list mounts learns that from reading it."""
+    mounts = live.watch(
+        lambda: [each for each in session.offered("mount/list") if each["name"] == name and each["why"]]
+    )
+    for mount in mounts:
+        partners.trouble(mount)
+    return not mounts
 
 
 def _create(taken: dict[str, Item]) -> None:
@@ -74,7 +90,7 @@ def _settings(collection: Item) -> None:
     form.text("schema", "JSON Schema", lines=True, read=from_json, placeholder=_SCHEMA_EXAMPLE, help=about)
     with st.container(horizontal=True):
         saving = st.button("Save settings", type="primary")
-        consequence = "All its records go with it. No agent is woken."
+        consequence = "All its records go with it, and its shares are revoked. No agent is woken."
         if session.may("collection/delete", name) and layout.confirmed("Delete collection", name, consequence):
             session.call("collection/delete", name=name)
             session.go("data")

@@ -13,6 +13,7 @@ from wakeful.engine.doors.hooks import consent_to_hooks, receive_hook
 from wakeful.engine.doors.links import accept_invitation, sign_in
 from wakeful.engine.doors.oidc import come_back, go_to_provider
 from wakeful.engine.doors.openapi import serve_openapi
+from wakeful.engine.doors.shares import read_share
 from wakeful.engine.doors.web import engine_of, json_response, only_post
 from wakeful.engine.refusals import Unavailable
 
@@ -25,6 +26,7 @@ def routes(console: ASGIApp) -> list[BaseRoute]:
         Route("/hooks/{name}", consent_to_hooks, methods=["OPTIONS"]),
         Route("/api/{op:path}", call_op, methods=["POST"]),
         Route("/api/openapi.json", serve_openapi),
+        Route("/shares/{name}/{verb}", read_share, methods=["POST"]),
         Route("/healthz", _healthz),
         Route("/signin", sign_in),
         Route("/signin/invitation", accept_invitation, methods=["GET", "POST"]),

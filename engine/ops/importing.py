@@ -8,6 +8,7 @@ from wakeful.engine.imports.progress import Imports, Stage
 from wakeful.engine.ops.record import InCollection, editor_for
 from wakeful.engine.ops.registry import Reading, Working, op
 from wakeful.engine.ops.shapes import View
+from wakeful.engine.records import Collections
 
 _ROWS_SHOWN = 20
 
@@ -49,6 +50,7 @@ class ProgressView(View):
 @op("record/import", scope="collection")
 def import_file(call: Working, args: Import) -> Imported:
     """Import a CSV, Excel or JSON Lines file: all of it, or none."""
+    call.engine.service(Collections).refuse_mounted(args.collection)
     with call.engine.service(Imports).turn(args.collection) as progress:
         plan = Plan(call.engine, args, progress)
         counts = call.write(lambda writing: plan.carry_out(editor_for(writing, args.collection, wakes=args.wake)))
@@ -58,6 +60,7 @@ def import_file(call: Working, args: Import) -> Imported:
 @op("record/preview_import", scope="collection")
 def preview(call: Working, args: Import) -> Preview:
     """What `record/import` would do with the same arguments. Nothing is changed."""
+    call.engine.service(Collections).refuse_mounted(args.collection)
     with call.engine.service(Imports).turn(args.collection) as progress:
         plan = Plan(call.engine, args, progress)
     first = [{"id": row.id, **row.data} for row in plan.contents.rows[:_ROWS_SHOWN]]

@@ -1,19 +1,27 @@
 """Ops on records."""
 
-from typing import Annotated, Any
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Annotated, Any
 from uuid import uuid4
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Name
-from wakeful.engine.ops.registry import Reading, Writing, op
+from wakeful.engine.ops.registry import Elsewhere, Reading, Writing, op
 from wakeful.engine.ops.shapes import Listing, Page, View
 from wakeful.engine.records import Collections, Editor, record_id, whole
 from wakeful.engine.refusals import Conflict, Invalid, NotFound, Problem
+from wakeful.engine.sources.partners.mounts import Mounts
+from wakeful.engine.sources.partners.partner import Partner
 from wakeful.store import records
 from wakeful.store.reader import Reader
 from wakeful.store.records import Record
+
+if TYPE_CHECKING:
+    from wakeful.engine.runtime import Engine
 
 RecordId = Annotated[str, BeforeValidator(record_id)]
 
@@ -63,6 +71,24 @@ class RecordView(View):
     own_updated_by: str = Field(alias="_updated_by")
 
 
+def _if_mounted(read: Callable[[Partner, Any], Coroutine[Any, Any, View]]) -> Elsewhere:
+    def start(engine: "Engine", args: InCollection) -> Future[View] | None:
+        mounts = engine.service(Mounts)
+        partner = mounts.partners.get(args.collection)
+        return mounts.start(read(partner, args)) if partner else None
+
+    return start
+
+
+async def _get_from(partner: Partner, args: RecordName) -> RecordView:
+    return RecordView.of(await partner.record(args.id))
+
+
+async def _list_from(partner: Partner, listing: RecordListing) -> Page[RecordView]:
+    found, after = await partner.page(listing.asked)
+    return Page[RecordView](items=[RecordView.of(each) for each in found], next=after)
+
+
 @op("record/put", scope="collection", for_agents=True, audited=False)
 def put(call: Writing, args: NewRecord) -> RecordView:
     """Make a record, or replace the one with that id. The first put makes the collection."""
@@ -84,11 +110,11 @@ def patch(call: Writing, args: Patch) -> RecordView:
     return _view(editor_for(call, args.collection).put(_id_of(args.id, args.data), data, old))
 
 
-@op("record/get", scope="collection", for_agents=True, by_key=True)
+@op("record/get", scope="collection", for_agents=True, by_key=True, elsewhere=_if_mounted(_get_from))
 def get(call: Reading, args: RecordName) -> RecordView:
     """One record."""
-    call.engine.service(Collections).named(args.collection)
-    return _view(existing(call.reader, args))
+    call.engine.service(Collections).require_own(args.collection)
+    return _view(_found(call.reader, args))
 
 
 @op("record/delete", scope="collection", for_agents=True, audited=False)
@@ -99,15 +125,16 @@ def delete(call: Writing, args: AtVersion) -> RecordView:
     return _view(old)
 
 
-@op("record/list", scope="collection", for_agents=True)
+@op("record/list", scope="collection", for_agents=True, elsewhere=_if_mounted(_list_from))
 def list_records(call: Reading, listing: RecordListing) -> Page[RecordView]:
     """A collection's records. `q` takes any field: `stage = 'won' and address.city like 'San%'`."""
-    call.engine.service(Collections).named(listing.collection)
+    call.engine.service(Collections).require_own(listing.collection)
     found, after = records.page(call.reader, listing.collection, listing.asked)
     return Page[RecordView](items=[_view(record) for record in found], next=after)
 
 
 def editor_for(call: Writing, collection: str, *, wakes: bool = True) -> Editor:
+    call.engine.service(Collections).refuse_mounted(collection)
     return Editor(call.commit, collection, call.caller.actor, call.task, wakes)
 
 
@@ -122,14 +149,21 @@ def _id_of(given: str | None, data: dict[str, Any]) -> str:
     return given or inside or uuid4().hex
 
 
-def existing(reader: Reader, args: RecordName) -> Record:
+def existing(commit: Commit, args: RecordName) -> None:
+    """Refuse a record that is not there. A partner cannot be asked from the writer, so its records pass."""
+    if args.collection not in commit.engine.service(Collections).mounted:
+        _found(commit, args)
+
+
+def _found(reader: Reader, args: RecordName) -> Record:
     if record := records.find(reader, args.collection, args.id):
         return record
     raise NotFound(f'There is no record "{args.id}" in {args.collection}.')
 
 
-def _at_version(reader: Reader, args: AtVersion) -> Record:
-    record = existing(reader, args)
+def _at_version(commit: Commit, args: AtVersion) -> Record:
+    commit.engine.service(Collections).refuse_mounted(args.collection)
+    record = _found(commit, args)
     if args.if_version not in (None, record.version):
         raise Conflict(
             f'The record "{args.id}" is at version {record.version}, not {args.if_version}: {record.updated_by}'

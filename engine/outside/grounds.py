@@ -1,16 +1,20 @@
 """What a card's draft rests on: the records that its task saw, and any text from outside."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from wakeful.engine import documents
 from wakeful.engine.outside.senders.base import SENDERS
-from wakeful.engine.records import OWN_FIELDS
+from wakeful.engine.records import OWN_FIELDS, topics_of, whole
 from wakeful.engine.roster import path_of
-from wakeful.store import held, records, tasks
+from wakeful.engine.sources.partners.messages import Stamp
+from wakeful.store import held, partners, records, tasks
 from wakeful.store.effects import Signoff
 from wakeful.store.events import Event
+from wakeful.store.partners import Mount
 from wakeful.store.reader import Reader
 from wakeful.store.rows import digest
 from wakeful.store.tasks import Step, Task
@@ -52,7 +56,10 @@ class Grounds:
             seen[collection][name] = record
         changes: list[Change] = []
         for collection, then in seen.items():
-            now = {each.name: each for each in records.named(self._reader, collection, then.keys())}
+            if collection in self._mounts:
+                now = self._as_last_heard(collection, {name: each for name, each in then.items() if each})
+            else:
+                now = {each.name: whole(each) for each in records.named(self._reader, collection, then.keys())}
             changes += filter(None, (_change(collection, each, now.get(each["id"])) for each in then.values() if each))
         return changes
 
@@ -63,7 +70,21 @@ class Grounds:
         from_steps = (
             f"{step.op} ({step.name})" for step in self._steps if step.op in SENDERS or step.op == "file/read"
         )
-        return list(dict.fromkeys([*from_events, *from_steps]))
+        read = {collection for step in self._steps for collection, _, _ in _sightings_in(step)}
+        from_partners = (f"the mount {name}" for name in sorted(read) if name in self._mounts)
+        return list(dict.fromkeys([*from_events, *from_steps, *from_partners]))
+
+    @cached_property
+    def _mounts(self) -> set[str]:
+        return {each.name for each in self._reader.rows(Mount)}
+
+    def _as_last_heard(self, mount: str, seen: dict[str, Fields]) -> Mapping[str, Fields | None]:
+        """A partner's records, by the latest event of each. A read may be newer than any that has arrived."""
+        now: dict[str, Fields | None] = dict(seen)
+        for event in partners.latest_changes(self._reader.unnarrowed(), mount, topics_of(mount), list(seen)):
+            if _order(event.data) >= _order(seen[name := event.data["id"]]):
+                now[name] = None if event.topic.endswith(".deleted") else event.data
+        return now
 
     def _sightings(self) -> Iterator[tuple[str, str, Fields | None]]:
         """Oldest first. None is a record that is known to be gone."""
@@ -91,10 +112,15 @@ def _sightings_in(step: Step) -> Iterator[tuple[str, str, Fields | None]]:
             yield step.input["collection"], record["id"], None if step.op == "record/delete" else record
 
 
-def _change(collection: str, seen: Fields, record: records.Record | None) -> Change | None:
-    before = {name: value for name, value in seen.items() if name not in OWN_FIELDS}
+def _order(record: Fields) -> tuple[datetime, int]:
+    stamp = Stamp.model_validate(record)
+    return stamp.updated_at, stamp.version
+
+
+def _change(collection: str, seen: Fields, record: Fields | None) -> Change | None:
+    before, after = ({name: each[name] for name in each if name not in OWN_FIELDS} for each in (seen, record or {}))
     if record is None:
         return Change(collection, seen["id"], before, None, None)
-    differing = [name for name in before | record.data if not documents.same(before.get(name), record.data.get(name))]
-    then, now = ({name: each[name] for name in differing if name in each} for each in (before, record.data))
-    return Change(collection, seen["id"], then, now, record.updated_by) if differing else None
+    differing = [name for name in before | after if not documents.same(before.get(name), after.get(name))]
+    then, now = ({name: each[name] for name in differing if name in each} for each in (before, after))
+    return Change(collection, seen["id"], then, now, record["_updated_by"]) if differing else None

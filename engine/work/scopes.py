@@ -1,12 +1,15 @@
 """What a run's templates see: its event, a batch's events, and the records that its task refers to."""
 
 import asyncio
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from wakeful.engine.records import whole
+from wakeful.engine.refusals import NotFound
 from wakeful.engine.roster import path_of
 from wakeful.engine.routing.templates import Scope
 from wakeful.engine.routing.verdicts import scope_of
+from wakeful.engine.sources.partners.mounts import Mounts
 from wakeful.engine.work.outcomes import Failed
 from wakeful.engine.work.steps import Step
 from wakeful.store import held, records
@@ -19,14 +22,15 @@ if TYPE_CHECKING:
 async def scope_for(run: "Run") -> Scope:
     task = run.task
     scope = scope_of(run.event, await asyncio.to_thread(_events, run) if task.batch else None)
-    if task.records and run.subscriber.do.op:
-        scope["records"] = await asyncio.to_thread(_records, run)
+    partners = run.engine.service(Mounts).partners
+    if task.records and run.subscriber.do.op and not any(each["collection"] in partners for each in task.records):
+        scope["records"] = await _records(run)
     elif task.records:
-        # A reaction of several steps must see the same at every run.
+        # A reaction of several steps must see the same at every run, and a partner may need asking again.
         step = Step(run, "(records)", "record/get", input=task.records)
 
         async def read() -> None:
-            await step.finish({"items": await asyncio.to_thread(_records, run)})
+            await step.finish({"items": await _records(run)})
 
         scope["records"] = (await step.take(read)).result["items"]
     return scope
@@ -37,11 +41,19 @@ def _events(run: "Run") -> list[Event]:
         return held.events_of_batch(reader, path_of(run.task.agent, run.task.subscriber), run.task.event)
 
 
-def _records(run: "Run") -> list[dict[str, Any]]:
-    referred = []
+async def _records(run: "Run") -> list[dict[str, Any]]:
+    return [await _record(run, each["collection"], each["id"]) for each in run.task.records or ()]
+
+
+async def _record(run: "Run", collection: str, name: str) -> dict[str, Any]:
+    if partner := run.engine.service(Mounts).partners.get(collection):
+        with suppress(NotFound):
+            return await partner.record(name)
+    elif record := await asyncio.to_thread(_kept_here, run, collection, name):
+        return whole(record)
+    raise Failed(f'The record "{name}" that the task refers to is no longer in {collection}.')
+
+
+def _kept_here(run: "Run", collection: str, name: str) -> records.Record | None:
     with run.engine.store.reading() as reader:
-        for each in run.task.records or ():
-            if not (record := records.find(reader, each["collection"], each["id"])):
-                raise Failed(f'The record "{each["id"]}" that the task refers to is no longer in {each["collection"]}.')
-            referred.append(whole(record))
-    return referred
+        return records.find(reader, collection, name)

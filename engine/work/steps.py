@@ -166,7 +166,10 @@ class Step:
             await op.handler(self, accepted)
             return
         is_slow = op.kind == "read" and not op.by_key
-        read = await asyncio.to_thread(op.read, run.engine, run.caller, accepted) if is_slow else None
+        if asked := op.elsewhere(run.engine, accepted):
+            read = await asyncio.wrap_future(asked)
+        else:
+            read = await asyncio.to_thread(op.read, run.engine, run.caller, accepted) if is_slow else None
 
         # An op's writes and its step commit together, so inside the store it happens exactly once.
         def finish(commit: Commit, task: Task) -> None:

@@ -25,7 +25,7 @@ def draw(collection: Item) -> None:
         example = "stage = 'won' and amount > 1000"
         q = st.text_input("Condition", key="q", placeholder=example, bind="query-params")
         st.button("Refresh", icon=":material/refresh:")
-        if session.may("record/put", name):
+        if _may("record/put", collection):
             st.button("Add record", icon=":material/add:", on_click=_open, args=(state, {}))
     pager = layout.Pager(f"{name} {q}")
     page = session.call("record/list", collection=name, q=q, limit=_A_PAGE, cursor=pager.cursor)
@@ -34,23 +34,29 @@ def draw(collection: Item) -> None:
     with listed:
         if page["items"]:
             _choose(page["items"], state)
-            literal.quiet(f"Tick a row to {'edit or delete' if session.may('record/put', name) else 'read'} it.")
+            literal.quiet(f"Tick a row to {'edit or delete' if _may('record/put', collection) else 'read'} it.")
         elif q.strip() or pager.cursor:
             layout.empty(
                 "Nothing matches", "Text goes in 'single quotes', and a field with spaces in \"double quotes\"."
             )
         else:
-            layout.empty("No records yet", "Add one, or import a file.")
+            layout.empty(
+                "No records yet", "The partner has none." if collection["mount"] else "Add one, or import a file."
+            )
         pager.buttons(page["next"])
     if editing:
         with beside, st.container(border=True, key="record-editor"):
-            _edit(name, state)
+            _edit(collection, state)
 
 
 def as_text(rows: Sequence[Item]) -> dict[str, list[str]]:
     """Columns for a grid, all text: it would round a long integer."""
     fields = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in OWN_FIELDS[1:]]
     return {name: [_cell(row.get(name)) for row in rows] for name in fields[:_MOST_FIELDS]}
+
+
+def _may(write: str, collection: Item) -> bool:
+    return not collection["mount"] and session.may(write, collection["name"])
 
 
 def _cell(value: Any) -> str:
@@ -72,9 +78,9 @@ def _open(state: dict[str, Any], record: Item | None) -> None:
     state.update(record=record, key=uuid4().hex)
 
 
-def _edit(collection: str, state: dict[str, Any]) -> None:
+def _edit(held_in: Item, state: dict[str, Any]) -> None:
     """The record is held as it was opened, so a save cannot overwrite what somebody else has changed since."""
-    record = state["record"]
+    collection, record = held_in["name"], state["record"]
     key = f"record/{state['key']}/{record.get('id')}/{record.get('_version')}"
     if record:
         changed = f"Version {record['_version']}, by {record['_updated_by']}"
@@ -84,7 +90,7 @@ def _edit(collection: str, state: dict[str, Any]) -> None:
         given = st.text_input("Record id", key=f"{key}/id", placeholder="Made for you, if empty")
         which = {"id": given.strip() or None, "if_absent": True}
     fields = {name: value for name, value in record.items() if name not in OWN_FIELDS}
-    may_save, may_delete = (session.may(op, collection) for op in ("record/put", "record/delete"))
+    may_save, may_delete = (_may(op, held_in) for op in ("record/put", "record/delete"))
     if may_save:
         typed = st.text_area("Fields, as JSON", as_json(fields), key=f"{key}/data", height=260)
     else:

@@ -1,0 +1,1 @@
+"""Sharing a collection with a partner's server, and mounting one from it."""
