@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from functools import cache
+from smtplib import SMTPServerDisconnected
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -41,27 +42,27 @@ def deliver(url: str, message: Message) -> Undelivered | None:
     except Invalid as invalid:
         return Undelivered("failed", invalid.message)
     # Apprise says only that it failed. It logs why while it handles the error, so the error is there to be had.
-    errors: list[BaseException] = []
+    errors: list[OSError] = []
     result = Apprise(plugin, asset=_asset()).notify(
         message.body,
         message.title,
         body_format=NotifyFormat.TEXT,
-        log_level=logging.WARNING,
+        log_level=logging.DEBUG,
         log_callback=lambda *_: errors.extend(_causes(sys.exception())),
     )
     if result.status == AppriseResultStatus.SUCCESS:
         return None
-    said = masked(" ".join(dict.fromkeys(each.message for each in result.logs())), url)[:300]
+    said = [*(each.message for each in result.logs() if each.level in ("WARNING", "ERROR")), *map(str, errors[-1:])]
     if result.status == AppriseResultStatus.TIMEOUT or any(isinstance(each, TimeoutError) for each in errors):
         return Undelivered("unknown", f"{plugin.service_name} did not answer in time.")
     if unreached := next((each for each in errors if isinstance(each, ConnectionRefusedError | socket.gaierror)), None):
         return Undelivered("not_taken", f"{plugin.service_name} could not be reached: {unreached.strerror}.")
-    if any(isinstance(each, ConnectionError) for each in errors):
+    if any(isinstance(each, ConnectionError | SMTPServerDisconnected) for each in errors):
         return Undelivered("unknown", f"The connection to {plugin.service_name} broke before it answered.")
-    return Undelivered("failed", f"{plugin.service_name} did not take it. {said}".strip())
+    return Undelivered("failed", f"{plugin.service_name} did not take it. {_masked(' '.join(said), url):.300}".strip())
 
 
-def masked(text: str, url: str) -> str:
+def _masked(text: str, url: str) -> str:
     """Without any part of the URL, since which part is the key differs from one service to the next."""
     given = re.split(r"[?&][^?&=]*=|[/:@,]", url.partition("://")[2])
     parts = sorted({*given, *map(unquote, given)} - {""}, key=len, reverse=True)
@@ -91,7 +92,10 @@ def _plugin(url: str) -> "NotifyBase":
 def _asset() -> "AppriseAsset":
     from apprise import AppriseAsset
 
-    logging.getLogger("apprise").propagate = False  # Its lines quote parts of the URL.
+    # Its lines are for `deliver` alone: they quote parts of the URL.
+    logger = logging.getLogger("apprise")
+    logger.propagate = False
+    logger.setLevel(logging.DEBUG)
     return AppriseAsset(
         app_id="Wakeful",
         app_desc="Wakeful",
@@ -107,7 +111,8 @@ def _asset() -> "AppriseAsset":
     )
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
+def _causes(error: BaseException | None) -> Iterator[OSError]:
     while error:
-        yield error
+        if isinstance(error, OSError):
+            yield error
         error = error.__context__

@@ -19,8 +19,8 @@ _LOOKALIKES = str.maketrans(
     }
 )
 _EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
-# After a mention's sign, inside "](" and "://", and after the dot of a host's name or number.
-_JOINTS = re.compile(r"[@#&](?=\S)|^#|\](?=[(\[:])|:(?=/)|(?<=\w)\.(?=[^\W\d]{2}|\d+\.\d+\.\d)", re.MULTILINE)
+# After a mention's sign, inside "](", "://" and a mail header's "=?", and after the dot of a host's name or number.
+_JOINTS = re.compile(r"[@#&](?=\S)|^#|\](?=[(\[:])|:(?=/)|=(?=\?)|(?<=\w)\.(?=[^\W\d]{2}|\d+\.\d+\.\d)", re.MULTILINE)
 
 
 def text(given: str) -> str:

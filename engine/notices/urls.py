@@ -22,12 +22,11 @@ def ntfy(topic: str, server: str = NTFY, token: str = "") -> str:
 
 
 def email(account: ByEmail) -> str:
-    name, address = split(account.sender)
     host = f"[{account.server}]" if ":" in account.server else account.server
     password = quote(account.password.get_secret_value(), safe="") if account.password else ""
     sign_in = f"{quote(account.user, safe='')}:{password}@" if account.user else ""
     to = ",".join(split(each)[1] for each in account.to)
-    options = {"smtp": account.server, "mode": _MODES[account.secured_by], "from": address, "name": name, "to": to}
+    options = {"smtp": account.server, "mode": _MODES[account.secured_by], "from": account.sender, "to": to}
     return f"mailto://{sign_in}{host}:{account.port}?{_query(options)}&+Auto-Submitted=auto-generated"
 
 

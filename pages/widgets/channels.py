@@ -41,6 +41,8 @@ def _card(channel: Item) -> None:
     _SECTION.header(name, "\n".join(lines), channel["state"])
     if channel["state"] == "failing":
         literal.alert(channel["last_error"])
+    elif tested := session.visit().get(f"tested {name}"):
+        literal.alert(tested, "success")
     last, due = (channel[each] and session.local(channel[each]) for each in ("last_success_at", "due_at"))
     literal.quiet(f"Last message: {last or 'none yet'}.{f' Next try: {due}.' if due else ''}")
     with st.container(horizontal=True):
@@ -53,10 +55,11 @@ def _card(channel: Item) -> None:
 def _test_saved(name: str) -> None:
     try:
         with st.spinner("Sending"):
-            session.call("channel/test", name=name)
+            tested = session.call("channel/test", name=name)
     except Refusal as refusal:
         literal.alert(refusal.message)
     else:
+        session.visit()[f"tested {name}"] = tested["ok"] and tested["why"]
         st.rerun()
 
 

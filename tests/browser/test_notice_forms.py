@@ -53,6 +53,7 @@ def test_channels_are_made_without_writing_a_url_and_show_a_failure_as_text(visi
     settle(page)
     click(card, "Send a test")
     expect(card).to_contain_text("Healthy")
+    expect(card).to_contain_text("took a test message")
     assert [each.json["topic"] for each in outside.received] == [TOPIC] * 2
     assert TOPIC not in page.content()
     server.op("channel/delete", name="phone")

@@ -9,7 +9,7 @@ import pytest
 
 from support.agents import agent, publish, sender
 from support.outside import Answer, Outside
-from support.smtp import smtp
+from support.smtp import HANG_UP, smtp
 from support.team import key, said
 from support.waiting import eventually, free_port, tasks_become
 from wakeful.engine import journal
@@ -19,7 +19,10 @@ from wakeful.engine.notices.digest import Message
 from wakeful.engine.outside.senders.notice import RATE
 
 TOPIC = "canary-topic-7f3a"
-HOSTILE = "<!channel> <@U1> @everyone *b* _i_ `c` ![x](https://evil.example/p) www.evil.example\r\nBcc: eve@example.net"
+HOSTILE = (
+    "=?utf-8?q?=3Cb=3E?= <!channel> <@U1> @everyone *b* _i_ `c`"
+    " ![x](https://evil.example/p) www.evil.example\r\nBcc: eve@example.net"
+)
 FAILS = publish(data="{{ event.data.wanted }}")
 
 
@@ -233,6 +236,7 @@ def test_outside_text_stays_text_in_slack_and_in_email(phone, monkeypatch):
         assert not re.search(r"[<>*`_]|@\w|\]\(|://evil|evil\.example", shown), shown
     assert slack["text"].endswith("\nhttps://wakeful.example/signoffs?id=1")
     assert "http" not in str({name: each for name, each in slack.items() if name not in ("title", "text")})
+    assert email["From"] == "Acme <help@example.com>"
     assert (post.received[0].rcpt_tos, email["Bcc"]) == (["ada+ops@example.org"], None)
     assert (email.get_content_type(), email["Auto-Submitted"]) == ("text/plain", "auto-generated")
     assert (
@@ -240,5 +244,15 @@ def test_outside_text_stays_text_in_slack_and_in_email(phone, monkeypatch):
     )
 
 
-def test_a_service_that_cannot_be_reached_surely_took_nothing():
-    assert delivery.deliver(f"json://127.0.0.1:{free_port()}/", Message("a", "b")).status == "not_taken"
+def test_a_message_that_fails_says_why_and_whether_it_may_have_arrived():
+    def mailed(**account):
+        url = urls.email(urls.ByEmail.parse(post.outbox(to="ada@example.org", **account)))
+        return delivery.deliver(url, Message("a", "b"))
+
+    with smtp() as post:
+        post.answers.append(HANG_UP)
+        assert mailed().status == "unknown"
+        assert "credentials invalid" in mailed(password="wrong").why
+        assert "not supported" in mailed(security="starttls").why
+        assert mailed(host=f"127.0.0.1:{free_port()}").status == "not_taken"
+    assert len(post.received) == 1
