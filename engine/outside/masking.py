@@ -112,7 +112,7 @@ class _Search:
 
     @cached_property
     def _sieves(self) -> list[SchemaValidator]:
-        """Pydantic's regex engine looks for all the values in one pass, a hundred times as fast as `re`."""
+        """Pydantic's regex engine looks for all the values in one pass, which `re` cannot do quickly."""
         patterns = [_any_spelling(each.value[-_TELLTALE:]) for each in self.masks]
         return [
             SchemaValidator(core_schema.str_schema(pattern="|".join(patterns[start : start + _VALUES_A_SIEVE])))

@@ -4,10 +4,10 @@ A task that is over it joins a line, and is called from there oldest first, at e
 nothing: the commit that begins a send counts it, so no pause or restart can let a crowd through.
 """
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from heapq import heappop, heappush
 from typing import Any
 
 from wakeful.engine.commit import Commit
@@ -31,7 +31,7 @@ _SHORTEST_GAP = timedelta(milliseconds=100)
 class _Line:
     next_call: datetime
     tasks: list[int] = field(default_factory=list)
-    """A heap. An entry is a hint: the row decides."""
+    """Oldest first. An entry is a hint: the row decides."""
 
 
 class Paces(Service):
@@ -95,12 +95,12 @@ class Paces(Service):
         now, gap = commit.now, rate.period / rate.sends
         if line.next_call > now:
             return
-        commit.after_rollback.append(partial(vars(line).update, next_call=line.next_call, tasks=line.tasks.copy()))
+        commit.after_rollback.append(partial(vars(line).update, next_call=line.next_call, tasks=line.tasks))
         wanted = min(self._room(place, rate, now), 1 + (now - line.next_call) // gap)
         while wanted > 0 and line.tasks:
-            called = {heappop(line.tasks) for _ in range(min(wanted, len(line.tasks)))}
+            called, line.tasks = line.tasks[:wanted], line.tasks[wanted:]
             commit.load(Key(Task, each) for each in called)
-            for task in (commit.get(Task, each) for each in sorted(called)):
+            for task in (commit.get(Task, each) for each in called):
                 if task and task.status == "blocked":
                     lifecycle.nudge(commit, task)
                     line.next_call, wanted = line.next_call + gap, wanted - 1
@@ -110,8 +110,7 @@ class Paces(Service):
         if (line := self._lines.get((place, rate))) is None:
             commit.keep(self._lines, (place, rate), line := _Line(self._opens_at(place, rate, commit.now)))
             self._set_alarm(commit)
-        if task.id not in line.tasks:
-            heappush(line.tasks, task.id)
+        line.tasks[bisect_left(line.tasks, task.id) : bisect_right(line.tasks, task.id)] = [task.id]
 
     def _set_alarm(self, commit: Commit) -> None:
         soonest = min((line.next_call for line in self._lines.values()), default=None)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, assert_never
 
 import httpx
@@ -41,7 +42,7 @@ class HttpSender(Sender[HttpRequest], op="http/send"):
     def summary(self) -> str:
         return self.request.summary
 
-    @property
+    @cached_property
     def place(self) -> str:
         return hosts.host_of(self.request.address)
 
