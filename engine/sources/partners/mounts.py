@@ -54,7 +54,7 @@ class Mounts(Service):
         """Changes come from `cursor` on. A mount that only has a new key, or a new address, keeps its place."""
         name, now = partner.name, commit.now
         self.require_free(name)
-        saved = commit.get(Mount, name) or commit.add(Mount(name=name, created_at=now))  # type: ignore[call-arg]
+        saved = commit.get(Mount, name) or commit.add(Mount(name=name, created_at=now))
         old = self.partners.get(name)
         if not (old and (old.url == partner.url or old.key == partner.key)):
             saved.cursor = cursor
@@ -97,7 +97,7 @@ class Mounts(Service):
 
     def _hold(self, commit: Commit, name: str, partner: Partner | None) -> None:
         commit.keep(self.partners, name, partner)
-        self.engine.masks.keep(commit, f"key of mount {name}", [partner and partner.key])
+        self.engine.masks.keep(commit, f"key of mount {name}", [partner.key] if partner else [])
 
     def _replace(self, commit: Commit, name: str, partner: Partner | None) -> None:
         for afterwards in (commit.after_commit, commit.after_rollback):

@@ -80,7 +80,7 @@ class Partner:
         match answer.status, answer.body:
             case 401, {"error": {"code": Unauthenticated.code}}:
                 return Revoked(
-                    f'{self.host} has revoked the share of "{self.name}", or does not know its key. Ask the partner'
+                    f'The partner at {self.host} has revoked the share of "{self.name}", or does not know its key. Ask'
                     " for a new key, and mount it again."
                 )
             case 422, {"error": {"message": str(message)}}:
