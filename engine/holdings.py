@@ -20,6 +20,8 @@ from wakeful.engine.reactions.checks import permissions_needed
 from wakeful.engine.routing.verdicts import permission_to_hear
 from wakeful.store.accounts import Account
 
+# Not `command/free`, which whoever may run every `command/*` op would hold.
+_FREE_PROGRAM = "program/free"
 _OWN = ("task/create", "task/list", "task/get", "task/cancel", "desk/post", "desk/list", "desk/ask")
 _READING_NOTES = ("knowledge/get", "knowledge/search", "knowledge/list", "knowledge/history")
 
@@ -73,6 +75,8 @@ def grants_of(agent: Agent) -> list[str]:
         *(f"{FREE_HOST}:{rule.host}" for rule in agent.outside if rule.signoff == "never"),
         *([f"{USE_ACCOUNT}:{agent.run_as}"] if agent.run_as else []),
         *(f"{ALLOW_PATH}:{doc.file}" for doc in agent.docs.values() if isinstance(doc, DocFile)),
+        *(f"{ALLOW_PATH}:{file.path}" for file in agent.commands.files),
+        *(f"{_FREE_PROGRAM}:{start[0]}" for start in agent.commands.free),
         *(f"{USE_WORKFLOW}:{each.do.workflow}" for each in agent.subscribers if each.do.workflow),
     ]
 

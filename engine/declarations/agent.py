@@ -5,6 +5,7 @@ from collections import Counter
 from pydantic import Field, field_validator
 
 from wakeful.engine.declarations.base import Declared
+from wakeful.engine.declarations.command import Commands
 from wakeful.engine.declarations.hosts import HostRule
 from wakeful.engine.declarations.mind import DEFAULT_MODEL, Budget, Doc, Knowledge
 from wakeful.engine.declarations.queue import Queue
@@ -42,6 +43,7 @@ class Agent(Declared):
     """The secrets that its requests may name."""
     outside: list[HostRule] = Field([], max_length=1000)
     """With no matching rule, a public HTTPS host needs a sign-off and any other is refused."""
+    commands: Commands = Commands()
     queue: Queue = Queue()
     run_as: Name | None = None
     """A service account, whose permissions and secrets it uses. Its own lists, if given, only narrow those."""
