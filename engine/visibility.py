@@ -22,6 +22,8 @@ def sight_of(engine: "Engine", caller: Caller, op_by_agent: str | None = None) -
         return [each for each in scopes if caller.holds(f"{op}:{each}")]
 
     topics = {noun: held(op, names[noun]) for noun, op in READ_WITH.items() if not caller.holds(op)}
+    if not caller.holds("audit/list"):
+        topics["audit"] = []  # Its notes are in the one log, and so in the activity list and the export.
     only = held(op_by_agent, agents) if op_by_agent and not caller.holds(op_by_agent) else None
     hidden = engine.roster.hidden_from(caller)
     return Sight(hidden, only, topics) if hidden or topics or only is not None else None

@@ -54,7 +54,7 @@ def list_accounts(call: Reading, listing: Listing) -> Page[AccountView]:
 
 @op("account/delete", scope="name")
 def delete(call: Writing, args: ByName) -> Empty:
-    """Delete a service account that no agent runs as."""
+    """Delete a service account that no agent runs as, and revoke its keys."""
     roster = call.engine.roster
     if not (account := call.commit.get(Account, args.name)):
         raise no_such("account", args.name, roster.accounts)
@@ -62,6 +62,7 @@ def delete(call: Writing, args: ByName) -> Empty:
     if any(member.declared.run_as == args.name for member in roster.by_name()):
         raise Conflict(f'Agents still run as "{args.name}". Change their `run_as` first.')
     call.commit.delete(account)
+    call.engine.credentials.revoke(call.commit, lambda each: each.account == args.name)
     roster.put_account(call.commit, args.name, None)
     return Empty()
 

@@ -53,7 +53,7 @@ def approve(
         card.claimed_by = card.claimed_until = None
         signoffs.tell(commit, card, "signoff.endorsed", f"{detail} It needs a second person.", caller.actor)
     else:
-        effect.status, effect.approver = "ready", _listed([*approvals, caller.actor])
+        effect.status, effect.approver = "ready", _listed(card.approvals)
         _decide(commit, card, "approved", caller.actor, reason, detail)
 
 
@@ -89,7 +89,7 @@ def settle(commit: Commit, card: Signoff, caller: Caller, outcome: Settlement, r
     if outcome == "arrived":
         effect.status, effect.outcome = "sent", f"{caller.actor} confirmed that it arrived."
     elif outcome == "resend":
-        effect.status, effect.approver = "ready", effect.approver or caller.actor
+        effect.status, effect.approver = "ready", effect.approver or who_is(caller)
     else:
         effect.abandoned = True
     for step in tasks.steps_of(commit, [card.task]):

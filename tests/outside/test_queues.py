@@ -26,7 +26,7 @@ def test_a_card_for_a_role_is_decided_only_by_that_role(wakeful, outside):
     assert said(wakeful, insider, "signoff/approve", id=card)[0] == 200
 
     tasks_become(wakeful, "done")
-    assert wakeful.all("effect")[0]["approver"] == "person:b"
+    assert wakeful.all("effect")[0]["approver"] == "person:b@example.com"
 
 
 def test_a_claim_keeps_others_out_until_it_is_released_or_runs_out(wakeful, outside):
@@ -71,13 +71,13 @@ def test_two_different_people_must_approve_the_very_same_request(wakeful, outsid
     assert wakeful.op("signoff/approve", id=card)["status"] == "open"
     assert said(wakeful, key(wakeful, "signoff/approve"), "signoff/approve", id=card)[0] == 409
     assert said(wakeful, other, "signoff/approve", id=card, edit={"json": {"cents": 5000}})[0] == 200
-    assert (wakeful.open_card()["approvals"], outside.received) == (["person:b"], [])
+    assert (wakeful.open_card()["approvals"], outside.received) == (["person:b@example.com"], [])
     assert "stale" in wakeful.refused(409, "signoff/approve", id=card)
     wakeful.op("signoff/approve", id=card, seen=wakeful.op("signoff/get", id=card)["seen"])
 
     tasks_become(wakeful, "done")
     assert [each.json for each in outside.received] == [{"cents": 5000}]
-    assert wakeful.all("effect")[0]["approver"] == "person:b and owner"
+    assert wakeful.all("effect")[0]["approver"] == "person:b@example.com and owner"
     assert topics(wakeful).count("signoff.endorsed") == 2
 
 

@@ -88,4 +88,5 @@ def test_an_accounts_key_follows_the_account_and_is_no_person(wakeful):
         "more",
     }
     wakeful.op("account/delete", name="billing")
+    wakeful.op("account/put", name="billing", permissions=["task/list"])
     assert statuses() == [401] * 4

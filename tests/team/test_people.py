@@ -142,3 +142,11 @@ def test_sign_ins_are_listed_and_revoked_one_by_one(wakeful):
     assert wakeful.http.get("/export/activity.csv", headers=as_header(second)).status_code == 401
     wakeful.advance(days=30)
     assert (is_let_in(wakeful, other), wakeful.all("login")) == (False, [])
+
+
+def test_a_viewer_finds_no_line_of_the_audit_trail_in_the_activity_or_its_export(wakeful):
+    cookies = signed_in(wakeful, "a", "viewer")
+    wakeful.publish()
+    assert [each["topic"] for each in in_the_console(wakeful, cookies, "activity/list")["items"]] == ["app.ping"]
+    export = wakeful.http.get("/export/activity.csv", headers=as_header(cookies)).text
+    assert ("app.ping" in export, "audit." in export) == (True, False)

@@ -42,6 +42,21 @@ def upgrade() -> None:
         sa.Column("place", sa.String, nullable=False),
     )
     op.create_table(
+        "channel",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("declaration", sa.String, nullable=False),
+        sa.Column("sealed_url", sa.LargeBinary, nullable=False),
+        sa.Column("service", sa.String, nullable=False),
+        sa.Column("saved_at", sa.DateTime, nullable=False),
+        sa.Column("cursor", sa.BigInteger, nullable=False),
+        sa.Column("due_at", sa.DateTime),
+        sa.Column("last_told_at", sa.DateTime),
+        sa.Column("last_success_at", sa.DateTime),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("last_error", sa.String),
+        sa.Column("last_error_at", sa.DateTime),
+    )
+    op.create_table(
         "claim",
         sa.Column("key", sa.String, primary_key=True),
         sa.Column("package", sa.String, nullable=False),
@@ -60,11 +75,15 @@ def upgrade() -> None:
         sa.Column("hash", sa.String, primary_key=True),
         sa.Column("kind", sa.String, nullable=False),
         sa.Column("actor", sa.String, nullable=False),
-        sa.Column("permissions", sa.String, nullable=False),
-        sa.Column("roles", sa.String, nullable=False),
+        sa.Column("parent", sa.String),
         sa.Column("person", sa.String),
+        sa.Column("account", sa.String),
+        sa.Column("permissions", sa.String),
+        sa.Column("roles", sa.String),
+        sa.Column("browser", sa.String),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("expires_at", sa.DateTime),
+        sa.Column("used_at", sa.DateTime),
     )
     op.create_table(
         "declaration",
@@ -84,6 +103,8 @@ def upgrade() -> None:
         sa.Column("op", sa.String, nullable=False),
         sa.Column("by_model", sa.Boolean, nullable=False),
         sa.Column("request", sa.String, nullable=False),
+        sa.Column("host", sa.String),
+        sa.Column("secret", sa.String),
         sa.Column("idempotency_key", sa.String, nullable=False),
         sa.Column("status", sa.String, nullable=False),
         sa.Column("abandoned", sa.Boolean, nullable=False),
@@ -94,6 +115,8 @@ def upgrade() -> None:
         sa.Column("outcome", sa.String),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("first_sent_at", sa.DateTime),
+        sa.Column("last_sent_at", sa.DateTime),
+        sa.Column("ended_at", sa.DateTime),
         sa.CheckConstraint(
             "status IN ('waiting', 'ready', 'sending', 'sent', 'failed', 'unknown', 'rejected', 'cancelled')",
             name="known_status",
@@ -128,12 +151,23 @@ def upgrade() -> None:
         sa.Column("saved_at", sa.DateTime, nullable=False),
     )
     op.create_table(
+        "health",
+        sa.Column("agent", sa.String, primary_key=True),
+        sa.Column("word", sa.String, nullable=False),
+    )
+    op.create_table(
         "ingress",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("scheme", sa.String, nullable=False),
         sa.Column("sealed_secret", sa.LargeBinary),
         sa.Column("sealed_retiring", sa.LargeBinary),
         sa.Column("created_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "invitedgroup",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("roles", sa.String, nullable=False),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
     )
     op.create_table(
         "lookout",
@@ -171,9 +205,54 @@ def upgrade() -> None:
         sa.Column("size", sa.Integer, nullable=False),
     )
     op.create_table(
+        "mount",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("url", sa.String, nullable=False),
+        sa.Column("sealed_key", sa.LargeBinary, nullable=False),
+        sa.Column("cursor", sa.String, nullable=False),
+        sa.Column("state", sa.String, nullable=False),
+        sa.Column("why", sa.String),
+        sa.Column("since", sa.DateTime, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.CheckConstraint("state IN ('ok', 'unreachable', 'revoked')", name="known_state"),
+    )
+    op.create_table(
         "once",
         sa.Column("key", sa.String, primary_key=True),
         sa.Column("holder", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("declaration", sa.String, nullable=False),
+        sa.Column("sealed_password", sa.LargeBinary),
+        sa.Column("saved_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "pace",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("sends", sa.String, nullable=False),
+    )
+    op.create_table(
+        "person",
+        sa.Column("email", sa.String, primary_key=True),
+        sa.Column("roles", sa.String, nullable=False),
+        sa.Column("groups", sa.String, nullable=False),
+        sa.Column("subject", sa.String),
+        sa.Column("vouched_at", sa.DateTime),
+        sa.Column("invited_by", sa.String),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("signed_in_at", sa.DateTime),
+    )
+    op.create_table(
+        "provider",
+        sa.Column("issuer", sa.String, primary_key=True),
+        sa.Column("title", sa.String, nullable=False),
+        sa.Column("client_id", sa.String, nullable=False),
+        sa.Column("sealed_secret", sa.LargeBinary, nullable=False),
+        sa.Column("scopes", sa.String, nullable=False),
+        sa.Column("groups_claim", sa.String, nullable=False),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
     )
     op.create_table(
         "record",
@@ -197,6 +276,17 @@ def upgrade() -> None:
         sa.Column("error", sa.String),
     )
     op.create_table(
+        "rest",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("until", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "role",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("about", sa.String, nullable=False),
+        sa.Column("permissions", sa.String, nullable=False),
+    )
+    op.create_table(
         "rounds",
         sa.Column("root", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("returns", sa.Integer, nullable=False),
@@ -216,7 +306,13 @@ def upgrade() -> None:
         sa.Column("header", sa.String),
         sa.Column("query", sa.String),
         sa.Column("path", sa.String),
+        sa.Column("oauth", sa.String),
+        sa.Column("why_dead", sa.String),
+        sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("updated_at", sa.DateTime, nullable=False),
+        sa.Column("updated_by", sa.String),
+        sa.Column("rotated_at", sa.DateTime),
+        sa.Column("rotated_by", sa.String),
     )
     op.create_table(
         "seen",
@@ -231,6 +327,15 @@ def upgrade() -> None:
         sa.Column("path", sa.String, nullable=False),
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("modified_ns", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "share",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("collection", sa.String, nullable=False),
+        sa.Column("hash", sa.String, nullable=False),
+        sa.Column("after", sa.BigInteger, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("used_at", sa.DateTime),
     )
     op.create_table(
         "shelvedsecret",
