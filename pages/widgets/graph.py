@@ -1,0 +1,67 @@
+"""A pipeline as a graph, coloured by how far a run has come."""
+
+from collections.abc import Mapping
+from graphlib import TopologicalSorter
+from html import escape
+from typing import Any
+
+import streamlit as st
+
+from wakeful.engine.declarations.reaction import PipelineStep, Reaction
+from wakeful.engine.routing.jinja import as_text
+
+_LONGEST_LINE = 34
+_MOST_ACROSS = 5
+_TONES = {"done": "#16a34a", "running": "#2563eb", "waiting": "#d97706", "excused": "#d97706", "failed": "#dc2626"}
+_WORDS = {"excused": "failed, and went on"}
+
+# Colours come from here and not from the graph, so that they follow the theme.
+_CSS = f"""<style>
+.wk-graph text {{ fill: currentColor; }}
+.wk-graph .node {{ --tone: gray; }}
+.wk-graph .node path {{ stroke: var(--tone); fill: color-mix(in srgb, var(--tone) 12%, transparent); }}
+.wk-graph .edge {{ stroke: gray; }}
+.wk-graph .wk-skipped {{ opacity: .55; }}
+{"".join(f".wk-graph .node.wk-{status} {{ --tone: {tone}; }}" for status, tone in _TONES.items())}
+</style>"""
+
+
+def draw(pipeline: dict[str, Any], statuses: Mapping[str, str] | None = None) -> None:
+    """`statuses` gives each step that has begun a step's status, or `running`. Raises `Invalid` for a bad pipeline."""
+    steps = Reaction.parse({"pipeline": pipeline}).pipeline or {}
+    depths = _depths(steps)
+    lines = [
+        f'class="wk-graph" bgcolor=transparent rankdir={"LR" if max(depths.values()) <= _MOST_ACROSS else "TB"}',
+        "nodesep=0.2 ranksep=0.4",
+        'node [shape=box fontname="Arial" fontsize=11 margin="0.16,0.08"] edge [color=gray50 arrowsize=0.6]',
+        *(_node(name, step, (statuses or {}).get(name)) for name, step in steps.items()),
+        *(f'"{need}" -> "{name}"' for name, step in steps.items() for need in step.after),
+    ]
+    st.html(_CSS)
+    st.graphviz_chart("digraph { " + "\n".join(lines) + " }")
+
+
+def _depths(steps: Mapping[str, PipelineStep]) -> dict[str, int]:
+    depths: dict[str, int] = {}
+    for name in TopologicalSorter({name: step.after for name, step in steps.items()}).static_order():
+        depths[name] = 1 + max((depths[need] for need in steps[name].after), default=0)
+    return depths
+
+
+def _node(name: str, step: PipelineStep, status: str | None) -> str:
+    about = [
+        step.op or "model",
+        step.condition and f"if {step.condition}",
+        step.for_each is not None and f"for each of {as_text(step.for_each).strip('{ }')}",
+        status and _WORDS.get(status, status),
+    ]
+    small = "".join(f'<tr><td><font point-size="9.5">{_text(line)}</font></td></tr>' for line in about if line)
+    label = f'<table border="0" cellpadding="1" cellspacing="0"><tr><td><b>{_text(name)}</b></td></tr>{small}</table>'
+    style, outlines = "rounded,dashed" if step.condition else "rounded", 1 if step.for_each is None else 2
+    return f'"{name}" [label=<{label}> style="{style}" peripheries={outlines} class="wk-{status or "unstarted"}"]'
+
+
+def _text(words: str) -> str:
+    """Graphviz reads a label as XML, and expands escapes such as \\N in it."""
+    line = "".join(each if each.isprintable() else " " for each in words[:_LONGEST_LINE])
+    return escape(line.replace("\\", "\\\\") + "…" * (len(words) > _LONGEST_LINE))
