@@ -1,0 +1,70 @@
+"""The models that are set up, and which of them an agent uses."""
+
+from collections.abc import Iterator
+
+from wakeful.engine.commit import Commit
+from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.mind import DEFAULT_MODEL
+from wakeful.engine.declarations.model import Model
+from wakeful.engine.outside.hosts import host_matches, host_of
+from wakeful.engine.outside.secrets import OpenSecret
+from wakeful.engine.refusals import Forbidden, did_you_mean, no_such
+from wakeful.engine.service import Service
+from wakeful.engine.work import lifecycle
+from wakeful.store import tasks
+from wakeful.store.models import SavedModel
+
+
+class Models(Service):
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        self.by_name = {saved.name: Model.model_validate(saved.document) for saved in commit.rows(SavedModel)}
+
+    def put(self, commit: Commit, model: Model) -> SavedModel:
+        new = SavedModel(name=model.name, document=model.document(), updated_at=commit.now)
+        saved = commit.get(SavedModel, model.name) or commit.add(new)
+        saved.document, saved.updated_at = new.document, new.updated_at
+        self._set(commit, model.name, model)
+        return saved
+
+    def delete(self, commit: Commit, name: str) -> None:
+        commit.delete(commit.need(SavedModel, self.named(name).name))
+        self._set(commit, name, None)
+
+    def named(self, name: str) -> Model:
+        if model := self.by_name.get(name):
+            return model
+        raise no_such("model", name, self.by_name.copy())
+
+    def used_by(self, agent: Agent) -> Model | None:
+        """The one that it names. The only model stands in for the default."""
+        models = self.by_name.copy()
+        if agent.model == DEFAULT_MODEL and len(models) == 1:
+            return models.popitem()[1]
+        return models.get(agent.model)
+
+    def lack_of(self, agent: Agent) -> str:
+        near = did_you_mean(agent.model, self.by_name.copy())
+        return f'It needs a model, and none is named "{agent.model}".{near} Set one up in Connections, or by model/put.'
+
+    def key_of(self, model: Model) -> OpenSecret | None:
+        """Its secret as that is now, if it may go to the model's address."""
+        if model.secret is None:
+            return None
+        secrets = self.engine.secrets.by_name
+        if not (secret := secrets.get(model.secret)):
+            raise no_such("secret", model.secret, secrets.copy())
+        if not any(host_matches(pattern, model.address) for pattern in secret.saved.hosts):
+            hosts, host = ", ".join(secret.saved.hosts), host_of(model.address)
+            raise Forbidden(f'The secret "{model.secret}" goes only to {hosts}, and "{model.name}" is at {host}.')
+        return secret
+
+    def review(self, agent: Agent) -> Iterator[str]:
+        if agent.uses_a_model and not self.used_by(agent):
+            yield f"{self.lack_of(agent)} Until then its tasks wait."
+
+    def _set(self, commit: Commit, name: str, model: Model | None) -> None:
+        commit.keep(self.by_name, name, model)
+        for task in tasks.blocked(commit, ("model",)):
+            if self.used_by(self.engine.roster.member(task.agent).declared):
+                lifecycle.nudge(commit, task)

@@ -1,0 +1,34 @@
+"""The models that the owner has set up, and what agents have spent on them."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from wakeful.store.reader import Reader
+from wakeful.store.rows import Instant, Json, Row, Text, column
+
+
+class SavedModel(Row, table=True):
+    name: str = column(Text, primary_key=True)
+    document: dict[str, Any] = column(Json)
+    updated_at: datetime = column(Instant)
+
+
+class Spend(Row, table=True):
+    """One agent's model calls on one day, UTC."""
+
+    key: str = column(Text, primary_key=True)
+    """`day/agent`, so that the newest sort last."""
+    agent: str = column(Text)
+    day: str = column(Text)
+    calls: int = 0
+    unpriced_calls: int = 0
+    tokens_in: int = column(sa.BigInteger, default=0)
+    tokens_out: int = column(sa.BigInteger, default=0)
+    cost: float | None = column(sa.Double, default=None)
+    """Of the calls whose price is known; None if there were none."""
+
+
+def spent_on(reader: Reader, day: str) -> list[Spend]:
+    return reader.rows(Spend, Spend.c.day == day)
