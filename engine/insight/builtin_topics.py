@@ -13,6 +13,7 @@ _OF_A_TASK = {
     "step": _MAYBE_TEXT,
 }
 _OF_A_SLOT = {"agent": _TEXT, "subscriber": _TEXT, "slots": {"type": "array", "items": _TEXT}}
+_OF_A_NOTE = {"domain": _TEXT, "key": _TEXT, "version": {"type": "number"}}
 
 _LIFECYCLE = {
     "task.created": "A task was made.",
@@ -56,6 +57,8 @@ BUILT_IN = [
         "Someone wrote at an agent's desk.",
         {"type": "object", "properties": {"id": _TEXT, "author": _TEXT, "text": _TEXT, "thread": _MAYBE_TEXT}},
     ),
+    Offered("knowledge.stored", "A note was made or changed.", {"type": "object", "properties": _OF_A_NOTE}),
+    Offered("knowledge.deleted", "A note was deleted.", {"type": "object", "properties": _OF_A_NOTE}),
     Offered(
         "agent.status_changed",
         "An agent, or one of its subscribers, was paused or resumed.",
