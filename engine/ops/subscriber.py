@@ -1,10 +1,11 @@
 """Ops on subscribers."""
 
 from datetime import datetime
+from graphlib import TopologicalSorter
 from typing import Any
 
 from wakeful.engine.declarations.agent import Agent
-from wakeful.engine.declarations.reaction import Action
+from wakeful.engine.declarations.reaction import Action, PipelineStep, Reaction
 from wakeful.engine.declarations.values import Name
 from wakeful.engine.holdings import caller_of
 from wakeful.engine.insight.grid import next_wakes
@@ -16,7 +17,7 @@ from wakeful.engine.ops.shapes import ById, Listing, Page, View, page_of_views
 from wakeful.engine.refusals import Invalid, Refusal, no_such
 from wakeful.engine.roster import path_of, pattern_of
 from wakeful.engine.routing.jinja import TemplateError
-from wakeful.engine.routing.templates import Scope, names_in, render
+from wakeful.engine.routing.templates import Scope, as_template, holds, names_in, render
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.routing.verdicts import Word, judge, scope_of, title_of_batch
 
@@ -47,7 +48,10 @@ class Tried(View):
     once: str | None = None
     thread: str | None = None
     args: dict[str, Any] | None = None
-    """The arguments of `do`, filled, or of each step by name. What waits on more than the event is left as written."""
+    """The arguments, instruction or input of `do`, filled; or those of each step, by name.
+
+    What waits on more than the event is left as written. A step may instead give `skipped` or `error`.
+    """
 
 
 @op("subscriber/preview")
@@ -65,13 +69,9 @@ def preview(call: Reading, trial: Trial) -> Tried:
     if titled.word != "woke":
         return Tried(verdict=titled.word, why=titled.why)
     try:
-        filled = {
-            key: _filled(trial.agent, key, each, scope_of(event, [event]))
-            for key, each in subscriber.do.actions.items()
-        }
+        args = _filled(trial.agent, subscriber.do, scope_of(event, [event]))
     except Invalid as invalid:
         return Tried(verdict="error", why=invalid.message)
-    args = {key.rpartition(".")[2]: each for key, each in filled.items()} if subscriber.do.pipeline else filled["do"]
     return Tried(
         verdict=verdict.word, why=verdict.why, title=titled.title, once=verdict.once, thread=titled.thread, args=args
     )
@@ -97,9 +97,38 @@ def list_subscribers(call: Reading, listing: Listing) -> Page[SubscriberView]:
     return page_of_views(call.reader, views, SubscriberView, listing)
 
 
-def _filled(agent: Agent, key: str, action: Action, scope: Scope) -> dict[str, Any]:
+def _filled(agent: Agent, reaction: Reaction, scope: Scope) -> dict[str, Any]:
+    if reaction.pipeline is None:
+        return _filled_action(agent, "do", reaction, scope)
+    steps, unsure = reaction.pipeline, set[str]()
+    filled = {}
+    for name in TopologicalSorter({name: step.after for name, step in steps.items()}).static_order():
+        step = steps[name]
+        if step.condition or step.for_each is not None or unsure.intersection(step.after):
+            unsure.add(name)
+        try:
+            filled[name] = _filled_step(agent, f"do.pipeline.{name}", step, scope)
+        except Invalid as invalid:
+            # The task would fail only if this step is sure to run, and is not excused.
+            if name not in unsure and step.on_error == "fail":
+                raise
+            filled[name] = {"error": invalid.message}
+    return {name: filled[name] for name in steps}
+
+
+def _filled_step(agent: Agent, key: str, step: PipelineStep, scope: Scope) -> dict[str, Any]:
+    try:
+        if step.condition and _is_known(as_template(step.condition)) and not holds(step.condition, scope):
+            return {"skipped": True}
+        items = render(step.for_each, scope) if _is_known(step.for_each) else step.for_each
+    except TemplateError as error:
+        raise Invalid(f"{key}: {error}") from None
+    return ({} if step.for_each is None else {"for_each": items}) | _filled_action(agent, key, step, scope)
+
+
+def _filled_action(agent: Agent, key: str, action: Action, scope: Scope) -> dict[str, Any]:
     args: dict[str, Any] = {"model": action.model} if action.model else action.args or getattr(action, "input", {})
-    known = {name: value for name, value in args.items() if names_in(value) <= {"event", "events"}}
+    known = {name: value for name, value in args.items() if _is_known(value)}
     try:
         if action.op is None:
             return args | dict(render(known, scope))
@@ -110,3 +139,7 @@ def _filled(agent: Agent, key: str, action: Action, scope: Scope) -> dict[str, A
     except (TemplateError, Refusal) as error:
         raise Invalid(f"{key}: {error}") from None
     return filled
+
+
+def _is_known(template: Any) -> bool:
+    return names_in(template) <= {"event", "events"}
