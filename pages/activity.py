@@ -8,7 +8,7 @@ import streamlit as st
 
 from wakeful.engine.insight.wording import headline
 from wakeful.engine.refusals import Invalid, NotFound
-from wakeful.pages.widgets import layout, literal, session
+from wakeful.pages.widgets import layout, literal, session, tasks
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 30
@@ -78,9 +78,9 @@ def _filters() -> str:
 
 
 def _lines(lines: list[Item]) -> None:
-    table = layout.Table("line", {"When": 1.9, "What": 2.4, "About": 4.6, "Who": 1.7, "": 1})
+    table = layout.Table("line", {"When": 1.9, "What": 2.4, "About": 3.8, "Who": 1.5, "Task": 1, "": 1})
     for line in lines:
-        when, what, about, who, more = table.row(line["id"])
+        when, what, about, who, task, more = table.row(line["id"])
         with when:
             literal.text(session.local(line["time"]))
         with what:
@@ -89,6 +89,9 @@ def _lines(lines: list[Item]) -> None:
             literal.text(_about(line), quiet=_detail(line))
         with who:
             literal.text(_KIND_OF_ACTOR.sub("", line["actor"]))
+        if line["task"]:
+            with task:
+                tasks.link(line["task"], short=True)
         with more:
             is_open = layout.details(line["id"])
         if is_open:
@@ -127,6 +130,8 @@ def _details(line: Item) -> None:
     explained = session.call("event/explain", id=line["id"])
     for each in explained["items"]:
         literal.text(f"{each['agent']} / {each['subscriber']}: {each['verdict']}", strong=True, quiet=each["why"])
+        if each["task"]:
+            tasks.link(each["task"])
     if not explained["items"] and line["topic"] != "task.requested":
         literal.text("It woke nobody: no subscriber was listening to this topic.")
     if causes := explained["causes"]:

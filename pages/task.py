@@ -1,2 +1,135 @@
+"""One task: how it stands, what woke it, and all that it did."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from wakeful.engine.insight.wording import headline
+from wakeful.pages.widgets import (
+    acting,
+    cards,
+    excerpts,
+    graph,
+    layout,
+    literal,
+    live,
+    pipeline_draft,
+    session,
+    tasks,
+    timeline,
+    transcript,
+)
+from wakeful.pages.widgets.session import Item
+
+_CARDS_A_PAGE = 10
+_TONES: dict[str, literal.Tone] = {"failed": "error", "blocked": "warning"}
+
+
 def render() -> None:
-    pass
+    number = st.query_params.get("id")
+    if not number:
+        session.go("tasks")
+    overview = _overview(number)
+    task, reaction = overview["task"], overview["reaction"]
+    with layout.heading(f"Task {task['id']}", f"Created {session.local(task['created_at'])}."):
+        if (
+            task["status"] == "done"
+            and reaction.get("model")
+            and st.button("Make a pipeline", icon=":material/schema:")
+        ):
+            pipeline_draft.show(task)
+        tasks.action(task)
+    with st.container():
+        acting.outcome()
+        _summary(task)
+    if pipeline := reaction.get("pipeline"):
+        graph.draw(pipeline, overview["progress"])
+    sections: dict[str, Callable[[], None]] = {"Timeline": partial(timeline.draw, task, overview["counts"])}
+    if conversations := overview["conversations"]:
+        sections["Transcript"] = partial(transcript.draw, task, conversations)
+    more = {"Sign-offs": _cards, "What woke it": _cause, "Result": _result}
+    layout.tabs(sections | {title: partial(draw, task) for title, draw in more.items()}, in_url=True)
+
+
+def _overview(number: str) -> Item:
+    """A timeline reads every step, so a task at rest is watched by its row alone."""
+    found = number.isdecimal() and live.watch(partial(session.items, "task/list", q=_by_id(number), results=False))
+    look = partial(session.call, "task/timeline", id=number, limit=1)
+    return live.watch(look) if found and found[0]["status"] == "running" else look()
+
+
+def _by_id(number: str) -> str:
+    return f"id = {session.quoted(number)}"
+
+
+def _summary(task: Item) -> None:
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            literal.text(task["title"], strong=True)
+            layout.status(task["status"])
+        ended = task["finished_at"]
+        facts = {
+            "Subscriber": task["subscriber"],
+            "Thread": task["thread"],
+            "Ended": ended and f"{session.local(ended)}, after {timeline.lasted(ended - task['created_at'])}",
+            "Spent": ", ".join(tasks.spent(task["tokens"], task["cost"])),
+        }
+        with st.container(horizontal=True, gap="large"):
+            with st.container(gap=None, width="content"):
+                literal.quiet("Agent")
+                session.link("agent", task["agent"], name=task["agent"])
+            for label, fact in facts.items():
+                if fact:
+                    with st.container(gap=None, width="content"):
+                        literal.quiet(label)
+                        literal.text(fact)
+        if about := tasks.about(task):
+            literal.alert(about, _TONES.get(task["status"], "info"))
+
+
+def _cards(task: Item) -> None:
+    pager = layout.Pager(f"cards {task['id']}")
+    page = session.call("signoff/list", q=f"task = {task['id']}", limit=_CARDS_A_PAGE, cursor=pager.cursor)
+    if not page["items"]:
+        layout.empty("It has asked nobody", "A request that needs a yes, or a question, appears here.")
+        return
+    table = layout.Table("card", {"Asked": 1.9, "Status": 1.2, "Step": 4, "Decided by": 2.5, "": 1})
+    for card in page["items"]:
+        asked, status, step, by, more = table.row(card["id"])
+        with asked:
+            literal.text(session.local(card["created_at"]))
+        with status:
+            layout.status("waiting" if card["status"] == "open" else card["outcome"] or card["status"])
+        with step:
+            literal.text(card["step"], strong=True, quiet=card["why"])
+        with by:
+            literal.text(card["decided_by"] or "", quiet=card["reason"])
+        with more:
+            is_open = layout.details(f"card {card['id']}")
+        if is_open:
+            with table.below():
+                cards.draw(card)
+    pager.buttons(page["next"])
+
+
+def _cause(task: Item) -> None:
+    event = session.call("event/get", id=task["event"])
+    about = f"Event {event['id']} on {event['topic']}, from {event['actor']}, {session.local(event['time'])}."
+    first = f" It is the first of {task['batch']:,}." if task["batch"] else ""
+    literal.text(headline(event["topic"]), strong=True, quiet=about + first)
+    if task["chain"]:
+        literal.text("The tasks that led to it, oldest first", strong=True)
+        for each in session.call("event/explain", id=event["id"])["causes"]:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                tasks.link(each["task"])
+                literal.text(f"{each['agent']} / {each['subscriber']}")
+    excerpts.show(event["data"], f"event-{event['id']}")
+
+
+def _result(task: Item) -> None:
+    (whole,) = session.items("task/list", q=_by_id(task["id"]))
+    if whole["result"] is None:
+        layout.empty("No result", "A task that is done keeps here what its reaction gave.")
+    else:
+        excerpts.show(whole["result"], f"task-{task['id']}")

@@ -1,5 +1,6 @@
 """Ops on tasks."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -8,15 +9,18 @@ from pydantic import Field
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.values import Name, Prose, When
+from wakeful.engine.insight import drafts, timeline
 from wakeful.engine.ops.record import RecordName, existing
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ById, Id, Listing, Page, View, page_of_rows
 from wakeful.engine.refusals import Conflict, Invalid, Problem, no_such
 from wakeful.engine.roster import DESK, Member
-from wakeful.engine.routing.verdicts import Verdict, Word
+from wakeful.engine.routing.verdicts import Verdict, Word, scope_of
 from wakeful.engine.work import lifecycle, requests
-from wakeful.store import effects, tasks
+from wakeful.store import paging, stories, tasks
 from wakeful.store.agents import Declaration
+from wakeful.store.events import Event
+from wakeful.store.skimming import Skimmer
 from wakeful.store.tasks import StepStatus, Task, TaskStatus, WaitingFor
 
 
@@ -74,9 +78,53 @@ class TaskDetail(TaskView):
     steps: list[StepView]
 
 
+class Steps(View):
+    items: list[StepView]
+
+
+class Timeline(View):
+    task: TaskView
+    """Without its result."""
+    reaction: dict[str, Any]
+    progress: dict[str, timeline.Progress]
+    """For a pipeline, the status of each step that has begun."""
+    conversations: list[str]
+    """The steps that a model took. The parts of each are steps named after it, as `NAME.1`."""
+    counts: dict[str, int]
+    """How many steps have each status."""
+    runs: list[timeline.RunView]
+    """Those on this page."""
+    steps: list[timeline.StepOutline]
+    next: str | None
+
+
+class Drafted(View):
+    agent: str
+    subscriber: str
+    pipeline: dict[str, dict[str, Any]]
+    notes: list[str]
+    """What to check before saving it."""
+
+
 class TaskListing(Listing):
     agent: Name | None = None
     """Only this agent's. Inside a task, the default is the task's own."""
+    results: bool = True
+    """False leaves out each `result`, which may be large."""
+
+
+class NamedSteps(ById):
+    names: list[str] = Field(max_length=100)
+
+
+class TimelinePage(ById):
+    status: timeline.Progress | None = None
+    """Only the steps with this status."""
+    within: str | None = None
+    """Only this step and its parts."""
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = None
+    """The `next` of the page before."""
 
 
 class NewTask(Declared):
@@ -145,22 +193,76 @@ def retry(call: Writing, args: ById) -> TaskView:
 @op("task/list", scope="agent", for_agents=True)
 def list_tasks(call: Reading, listing: TaskListing) -> Page[TaskView]:
     """Tasks."""
-    return page_of_rows(call.reader, Task, TaskView, listing, **({"agent": listing.agent} if listing.agent else {}))
+    reader = call.reader if listing.results else Skimmer(call.reader)
+    return page_of_rows(reader, Task, TaskView, listing, **({"agent": listing.agent} if listing.agent else {}))
 
 
 @op("task/get", for_agents=True)
 def get(call: Reading, args: ById) -> TaskDetail:
-    """One task, with its saved steps."""
+    """One task, with all its saved steps whole."""
     task = args.row(call.reader, Task, "task")
-    sent = {each.step: each.request for each in effects.effects_of(call.reader, [task.id])}
-    steps = [
-        StepView.of(vars(step) | {"input": sent.get(step.name, step.input)})
-        for step in tasks.steps_of(call.reader, [task.id])
+    steps = [StepView.of(step) for step in stories.steps(call.reader, task)]
+    return TaskDetail(**dict(TaskView.of(task)), reaction=_reaction(call, task), steps=steps)
+
+
+@op("task/steps")
+def get_steps(call: Reading, args: NamedSteps) -> Steps:
+    """Some of a task's saved steps, whole."""
+    task = args.row(Skimmer(call.reader), Task, "task")
+    return Steps(items=[StepView.of(step) for step in stories.steps(call.reader, task, args.names)])
+
+
+@op("task/timeline")
+def get_timeline(call: Reading, args: TimelinePage) -> Timeline:
+    """A task's runs and steps, oldest first and a page at a time, with those under way. It holds no input or result."""
+    task = args.row(Skimmer(call.reader), Task, "task")
+    reaction, steps = _reaction(call, task), timeline.steps_now(call.reader, task)
+    wanted = [
+        step
+        for step in steps
+        if args.status in (None, step.status) and (not args.within or f"{step.name}.".startswith(f"{args.within}."))
     ]
-    declaration = call.reader.get(Declaration, task.declaration)
-    assert declaration is not None
-    reaction = Member(declaration).listeners[task.subscriber].do.document()
-    return TaskDetail(**dict(TaskView.of(task)), reaction=reaction, steps=steps)
+    entries = timeline.entries(wanted, range(0) if args.status or args.within else range(1, task.run + 1))
+    page = paging.page_of(call.reader, entries, {}, paging.Asked(None, args.limit, args.cursor))
+    return Timeline.of(
+        {
+            "task": task,
+            "reaction": reaction,
+            "progress": timeline.progress(task, steps, reaction.get("pipeline") or ()),
+            "conversations": [step.name.removesuffix(".brief") for step in steps if step.op == "brief"],
+            "counts": Counter(step.status for step in steps),
+            "runs": timeline.runs(call.reader, task, sorted({entry.run for entry in page.items})),
+            "steps": [entry.step for entry in page.items if entry.step],
+            "next": page.next,
+        }
+    )
+
+
+@op("task/draft")
+def draft(call: Reading, args: ById) -> Drafted:
+    """A pipeline that makes the calls that a model made in this task, for any event. Nothing is saved."""
+    task = args.row(call.reader, Task, "task")
+    if task.status != "done" or not _reaction(call, task).get("model"):
+        raise Conflict(
+            f"Task {task.id} is not one that a model has finished. Choose one that is done, with `do.model`."
+        )
+    event = call.reader.get(Event, task.event)
+    assert event is not None
+    made = drafts.draft(stories.steps(call.reader, task), scope_of(event)["event"], batched=bool(task.batch))
+    return Drafted(agent=task.agent, subscriber=task.subscriber, **made._asdict())
+
+
+def _reaction(call: Reading, task: Task) -> dict[str, Any]:
+    """The `do` that it runs. Of an older version only that is read: checking thousands of subscribers takes seconds."""
+    member = call.engine.roster.members.get(task.agent)
+    if not member or member.saved.id != task.declaration:
+        saved = call.reader.get(Declaration, task.declaration)
+        assert saved is not None
+        for subscriber in (saved.document or {}).get("subscribers", ()):
+            if subscriber["name"] == task.subscriber:
+                return dict(subscriber["do"])
+        member = Member(saved)
+    return member.listeners[task.subscriber].do.document()
 
 
 def _subscriber(member: Member, name: str | None) -> Subscriber:

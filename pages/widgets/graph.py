@@ -12,7 +12,7 @@ from wakeful.engine.routing.jinja import as_text
 
 _LONGEST_LINE = 34
 _MOST_ACROSS = 5
-_TONES = {"done": "#16a34a", "running": "#2563eb", "waiting": "#d97706", "excused": "#d97706", "failed": "#dc2626"}
+TONES = {"done": "#16a34a", "running": "#2563eb", "waiting": "#d97706", "excused": "#d97706", "failed": "#dc2626"}
 _WORDS = {"excused": "failed, and went on"}
 
 # Colours come from here and not from the graph, so that they follow the theme.
@@ -22,7 +22,7 @@ _CSS = f"""<style>
 .wk-graph .node path {{ stroke: var(--tone); fill: color-mix(in srgb, var(--tone) 12%, transparent); }}
 .wk-graph .edge {{ stroke: gray; }}
 .wk-graph .wk-skipped {{ opacity: .55; }}
-{"".join(f".wk-graph .node.wk-{status} {{ --tone: {tone}; }}" for status, tone in _TONES.items())}
+{"".join(f".wk-graph .node.wk-{status} {{ --tone: {tone}; }}" for status, tone in TONES.items())}
 </style>"""
 
 

@@ -1,4 +1,4 @@
-"""An agent's tasks: the recent ones with their buttons, and asking for another."""
+"""Tasks as rows with their buttons, what is said of each, and asking for another."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,24 +11,56 @@ from wakeful.pages.widgets.form import Form, select
 from wakeful.pages.widgets.session import Item
 
 _CREATE = "task/create"
-_WAITS = {"signoff": "Waiting for a sign-off.", "retry": "Waiting to be tried again.", "time": "Waiting for its time."}
+_WAITS = {
+    "model": "Needs a model. It goes on when one is set up under Connections.",
+    "budget": "Its agent has spent its budget for the day. It goes on when there is more.",
+    "signoff": "Waiting for a sign-off.",
+    "question": "Waiting for a person to answer its question.",
+    "retry": "Waiting to be tried again.",
+    "event": "Waiting for an event.",
+    "task": "Waiting for a task that it started.",
+    "time": "Waiting for its time.",
+}
 
 
-def table(tasks: list[Item]) -> None:
+def table(tasks: list[Item], *, of_many_agents: bool = False) -> None:
     if not tasks:
-        layout.empty("No tasks yet", "One appears here each time that it wakes.")
+        layout.empty("No tasks yet", "One appears here each time that an agent wakes.")
         return
-    listed = layout.Table("task", {"Created": 1.9, "Status": 1.2, "Task": 5.7, "": 1.2})
+    whose = {"Agent": 1.7} if of_many_agents else {}
+    listed = layout.Table(
+        "task", {"Task": 1, "Created": 1.9, "Status": 1.2, "Title": 4, **whose, "Spent": 1.3, "": 1.2}
+    )
     for task in tasks:
-        created, status, title, action = listed.row(task["id"])
+        number, created, status, title, *agent, spend, buttons = listed.row(task["id"])
+        with number:
+            link(task["id"], short=True)
         with created:
             literal.text(session.local(task["created_at"]))
         with status:
             layout.status(task["status"])
         with title:
-            literal.text(task["title"], quiet=_about(task))
-        with action, st.container(horizontal=True, horizontal_alignment="right"):
-            _action(task)
+            literal.text(task["title"], quiet=about(task))
+        for cell in agent:
+            with cell:
+                literal.text(task["agent"], quiet=task["subscriber"], label="Agent")
+        with spend:
+            literal.quiet("\n".join(spent(task["tokens"], task["cost"])))
+        with buttons, st.container(horizontal=True, horizontal_alignment="right"):
+            action(task)
+
+
+def link(task: str, *, short: bool = False) -> None:
+    session.link("task", f"#{task}" if short else f"Task {task}", id=task)
+
+
+def spent(tokens: int | None, cost: float | None) -> list[str]:
+    if tokens is None:
+        return []
+    return [
+        literal.counted(tokens, "token"),
+        "price unknown" if cost is None else f"${cost:,.{2 if cost >= 1 else 4}f}",
+    ]
 
 
 def run_now(subscriber: Item) -> None:
@@ -65,7 +97,8 @@ def by_hand(agent: Item) -> None:
             literal.alert(*_in_words(made))
 
 
-def _about(task: Item) -> str:
+def about(task: Item) -> str:
+    """Why it waits or failed, and what it was given."""
     handed = ", ".join(f"{each['collection']}/{each['id']}" for each in task["records"] or [])
     said = [
         task["error"],
@@ -77,7 +110,7 @@ def _about(task: Item) -> str:
     return " ".join(filter(None, said))
 
 
-def _action(task: Item) -> None:
+def action(task: Item) -> None:
     if task["status"] in ("failed", "cancelled"):
         about = "With the subscriber as it is now. No finished step is repeated."
         if st.button("Retry", key=f"retry-{task['id']}", icon=":material/replay:", help=about):
