@@ -1,8 +1,12 @@
-"""One agent: how it is, its switches, and its recent tasks."""
+"""One agent: how it is, its switches, its desk, its recent tasks and what it spends."""
+
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
-from wakeful.pages.widgets import acting, grid, layout, literal, live, owners, pausing, session, tasks
+from wakeful.engine.declarations.agent import Agent
+from wakeful.pages.widgets import acting, desk, grid, layout, literal, live, owners, pausing, session, spend, tasks
 from wakeful.pages.widgets.session import Item
 
 _RECENT = 15
@@ -22,12 +26,25 @@ def render() -> None:
     with st.container():
         _notices(agent, rows)
     grid.draw(rows)
+    held = agent["paused"] or bool(pausing.all_paused_since())
     with st.container():
-        _subscribers(subscribers, held=agent["paused"] or bool(pausing.all_paused_since()))
-    st.header("Recent tasks", anchor=False)
+        _subscribers(subscribers, held=held)
+    declared = Agent.parse(agent["declaration"])
+    sections: dict[str, Callable[[], None]] = {
+        "Desk": partial(desk.draw, declared, subscribers, held=held),
+        "Tasks": partial(_tasks, agent, its_own),
+    }
+    if not declared.uses_a_model:  # The first tab is the one that opens.
+        sections = dict(reversed(sections.items()))
+    if declared.uses_a_model or session.items("task/list", q=f"{its_own} and tokens > 0", limit=1):
+        sections["Spend"] = partial(spend.draw, name)
+    layout.tabs(sections, in_url=True)
+
+
+def _tasks(agent: Item, its_own: str) -> None:
     tasks.by_hand(agent)
     tasks.table(live.watch(lambda: session.items("task/list", q=its_own, limit=_RECENT)))
-    session.link("activity", "All its activity", ":material/history:", agent=name)
+    session.link("activity", "All its activity", ":material/history:", agent=agent["name"])
 
 
 def _actions(agent: Item, subscribers: list[Item]) -> None:

@@ -20,12 +20,12 @@ def render() -> None:
     shown = live.watch(lambda: _by_id(places))
     decided = [card_id for card_id in places if shown[card_id]["status"] != "open"]
 
-    layout.heading("Sign-offs", "Each card is the exact request that will be sent. Nothing on it leaves until you say.")
+    layout.heading("Sign-offs", "A card is a question, or the exact request to be sent. Nothing leaves until you say.")
     with st.container():
         for card_id in places:
             cards.draw(shown[card_id])
         if not places:
-            layout.empty("Nothing is waiting for you", "A card appears here when an agent wants to send a request.")
+            layout.empty("Nothing is waiting for you", "A card appears here when an agent has a request or a question.")
     more = any(card["id"] not in shown for card in waiting)
     with st.container(horizontal=True, vertical_alignment="center"):
         if decided and st.button("Clear decided cards"):
@@ -59,7 +59,6 @@ def _recent(decided: list[Item]) -> None:
         with outcome:
             layout.status(card["outcome"] or card["status"])
         with request:
-            summary = f"{card['request']['method']} {card['request']['url']}{' (edited)' if card['draft'] else ''}"
-            literal.text(cards.heading(card), quiet=summary)
+            literal.text(cards.heading(card), quiet=cards.summary(card))
         with by:
             literal.text(card["decided_by"], quiet=card["reason"], label="By")

@@ -22,7 +22,7 @@ _KEY_WEIGHT = 4
 _ADDED_AT_ONCE = 2000
 _MOST_WORDS_READ = 2000
 _MOST_WORDS_RANKED = 32
-_COMMON = 500
+_COMMON = 100
 """A word's notes are counted only this far."""
 
 _TABLES = """

@@ -1,31 +1,38 @@
-"""One sign-off: the exact request, the fields that edit it, and the answers that it takes."""
-
-from collections.abc import Iterator
-from typing import Any
+"""One sign-off: what it asks, and the answers that it takes."""
 
 import streamlit as st
 
-from wakeful.engine import documents
-from wakeful.engine.refusals import Conflict, Refusal
-from wakeful.pages.widgets import layout, literal, session
-from wakeful.pages.widgets.form import Form, as_json, as_typed, from_json, text_box
-from wakeful.pages.widgets.rows import TYPES, type_of
+from wakeful.engine.refusals import Conflict, Invalid, Problem, Refusal
+from wakeful.pages.widgets import card_questions, card_requests, layout, literal, passages, session
+from wakeful.pages.widgets.form import Form, as_typed
 from wakeful.pages.widgets.session import Item
 
-_MOST_FIELDS = 30
 _ANSWERS: dict[str, dict[str, tuple[str, Item]]] = {
     "effect": {"Approve": ("signoff/approve", {}), "Reject": ("signoff/reject", {})},
+    "question": {"Answer": ("signoff/answer", {}), "Reject": ("signoff/reject", {})},
     "unknown": {
         "It arrived": ("signoff/settle", {"outcome": "arrived"}),
         "Send it again": ("signoff/settle", {"outcome": "resend"}),
         "Abandon": ("signoff/settle", {"outcome": "abandon"}),
     },
 }
-_BODIES = {"json": "JSON", "form": "a form", "text": "text"}
 
 
 def heading(card: Item) -> str:
     return f"{card['agent']}: {card['title']}"
+
+
+def summary(card: Item) -> str:
+    """What it asked, in a line."""
+    if card["kind"] == "question":
+        return str(card["request"]["text"])
+    return card_requests.summary(card["op"], card["request"]) + (" (edited)" if card["draft"] else "")
+
+
+def decision(card: Item) -> str:
+    if card["status"] == "answered":
+        return f"It was answered by {card['decided_by']}: {as_typed(card['value'])}"
+    return f"It was {card['status']} by {card['decided_by']}. {card['reason'] or ''}"
 
 
 def draw(card: Item) -> None:
@@ -36,67 +43,25 @@ def draw(card: Item) -> None:
             about = f"{session.local(card['created_at'])}. {card['why']}"
             literal.text(heading(card), strong=True, quiet=about)
             layout.status("waiting" if is_open else card["status"])
-        exact, form = st.container(), Form(key, card["draft"] or card["request"])
-        if card["kind"] == "effect":
-            with st.expander("Edit before approving", key=f"{key}#edit"):
-                _edit(form, disabled=not is_open)
-        with exact:
-            literal.code(_as_sent(form.document if is_open else card["request"]))
-        _answers(card, form)
+        body = _question if card["kind"] == "question" else _request
+        _answers(card, body(card, key, is_open=is_open))
 
 
-def _as_sent(request: Item) -> str:
-    lines = [f"{request.get('method', '')} {request.get('url', '')}"]
-    lines += [f"{name}: {value}" for name, value in request.get("headers", {}).items()]
-    for name, value in request.items():
-        if name not in ("method", "url", "headers", *_BODIES) and value is not None:
-            lines.append(f'(with the secret "{value}")' if name == "secret" else f"({name}: {value})")
-    for name, sent_as in _BODIES.items():
-        if (body := request.get(name)) is not None:
-            lines += [f"(body sent as {sent_as})", "", body if name == "text" else documents.dump(body, 2).decode()]
-    return "\n".join(lines)
+def _question(card: Item, key: str, *, is_open: bool) -> Form:
+    form = Form(key, {})
+    passages.draw(card["request"]["text"])
+    card_questions.fields(form, card["request"].get("schema") or {}, disabled=not is_open)
+    return form
 
 
-def _edit(form: Form, *, disabled: bool) -> None:
-    for name in ("json", "form", "text", "url", "headers"):
-        value = form.saved.get(name)
-        if value is None:
-            continue
-        if not isinstance(value, dict | list):
-            read, write = (from_json, as_json) if name == "json" else (str, as_typed)
-            label = "URL" if name == "url" else "Body"
-            form.text(name, label, lines=name == "text", read=read, write=write, disabled=disabled)
-        elif sum(1 for _ in _leaves(value)) > _MOST_FIELDS:
-            form.text(name, name.capitalize(), lines=True, read=from_json, write=as_json, disabled=disabled)
-        else:
-            for path, leaf in _leaves(value):
-                _edit_leaf(form, name, path, leaf, disabled=disabled)
-
-
-def _edit_leaf(form: Form, name: str, path: tuple[Any, ...], leaf: Any, *, disabled: bool) -> None:
-    dotted, shown = ".".join(map(str, path)), as_typed(leaf)
-    label = f"{'Header ' if name == 'headers' else ''}{literal.span(dotted)}"
-    with form.field(f"{name}.{dotted}"):
-        lines = isinstance(leaf, str) and name != "headers"
-        typed = text_box(label, shown, lines=lines, disabled=disabled, **form.widget(f"{name}{path}"))
-        if typed != shown:
-            form.document[name] = _with(form.document[name], path, TYPES[type_of(leaf)](typed))
-
-
-def _leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    if isinstance(value, dict | list):
-        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(each, (*path, key))
-    else:
-        yield path, value
-
-
-def _with(value: Any, path: tuple[Any, ...], leaf: Any) -> Any:
-    if not path:
-        return leaf
-    changed = value.copy()
-    changed[path[0]] = _with(value[path[0]], path[1:], leaf)
-    return changed
+def _request(card: Item, key: str, *, is_open: bool) -> Form:
+    exact, form = st.container(), Form(key, card["draft"] or card["request"])
+    if card["kind"] == "effect":
+        with st.expander("Edit before approving", key=f"{key}#edit"):
+            card_requests.edit(card["op"], form, disabled=not is_open)
+    with exact:
+        literal.code(card_requests.as_sent(card["op"], form.document if is_open else card["request"]))
+    return form
 
 
 def _answers(card: Item, form: Form) -> None:
@@ -109,30 +74,41 @@ def _answers(card: Item, form: Form) -> None:
                 label, f"{form.key}#{label}", type="secondary" if position else "primary", disabled=not is_open
             )
         ]
-        if is_open:
-            hint = "Reason (optional)"
-            reason = st.text_input(hint, placeholder=hint, label_visibility="collapsed", **form.widget("#reason"))
-        else:
-            literal.text(f"It was {card['status']} by {card['decided_by']}. {card['reason'] or ''}")
-    if not is_open:
-        return
+        if not is_open:
+            literal.text(decision(card))
+            return
+        hint = "Reason, if you reject it" if card["kind"] == "question" else "Reason (optional)"
+        reason = st.text_input(hint, placeholder=hint, label_visibility="collapsed", **form.widget("#reason"))
     form.problems.show(form.problems.unreadable)
     if clicked:
-        _decide(card, form, *answers[clicked[0]], reason)
+        _decide(card, form, *answers[clicked[0]], reason or None)
 
 
-def _decide(card: Item, form: Form, op: str, arguments: Item, reason: str) -> None:
-    if op == "signoff/approve":
-        if form.problems.unreadable:
-            literal.alert("Not approved. Put right what is marked under “Edit before approving”.")
-            return
-        edit = {name: form.document.get(name) for name, was in form.saved.items() if form.document.get(name) is not was}
-        arguments = {"edit": edit} if edit else {}
+def _decide(card: Item, form: Form, op: str, arguments: Item, reason: str | None) -> None:
     try:
-        session.call(op, id=card["id"], reason=reason or None, **arguments)
+        session.call(op, id=card["id"], **arguments, **_typed(form, op, reason))
     except Conflict as conflict:
         literal.alert(f"Someone got there first, so nothing more was done. {conflict.message}", "warning")
     except Refusal as refusal:
-        literal.alert(refusal.message.removeprefix("edit."))
+        if op == "signoff/answer" and refusal.problems:
+            form.problems.show(refusal.problems)
+        else:
+            literal.alert(refusal.message.removeprefix("edit."))
     else:
         st.rerun()
+
+
+def _typed(form: Form, op: str, reason: str | None) -> Item:
+    """The arguments that come from the card's fields."""
+    if op == "signoff/answer":
+        if form.problems.unreadable:
+            raise Invalid("Not answered. Put right what is marked.")
+        if "value" not in form.document:
+            raise Invalid.of(Problem("value", "Give an answer first."))
+        return {"value": form.document["value"]}
+    if op == "signoff/approve":
+        if form.problems.unreadable:
+            raise Invalid("Not approved. Put right what is marked under “Edit before approving”.")
+        edit = {name: form.document.get(name) for name, was in form.saved.items() if form.document.get(name) is not was}
+        return {"edit": edit, "reason": reason}
+    return {"reason": reason}
