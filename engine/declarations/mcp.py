@@ -8,7 +8,7 @@ import httpx
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from wakeful.engine.declarations.base import Declared
-from wakeful.engine.declarations.request import _url
+from wakeful.engine.declarations.poll import Url
 from wakeful.engine.declarations.values import Duration, Name, lasting
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")
@@ -43,6 +43,7 @@ def _environment(env: dict[str, SecretStr | None]) -> dict[str, SecretStr | None
 
 
 Argument = Annotated[str, Field(max_length=8192), AfterValidator(_without_nul)]
+Command = Annotated[list[Argument], Field(min_length=1, max_length=200), AfterValidator(_program_first)]
 Value = Annotated[SecretStr, Field(max_length=8192)]
 ToolName = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -51,15 +52,13 @@ class Server(Declared):
     """Either a `command` to run, or a `url` to reach."""
 
     name: Name
-    command: Annotated[list[Argument], Field(min_length=1, max_length=200), AfterValidator(_program_first)] | None = (
-        None
-    )
+    command: Command | None = None
     """A program and its arguments, which speaks MCP on its standard input and output. No shell reads it."""
     cwd: Annotated[Argument, AfterValidator(_whole_path)] | None = None
     """The folder that the command runs in."""
     env: Annotated[dict[str, Value | None], Field(max_length=100), AfterValidator(_environment)] = {}
     """The command's environment. Values are encrypted and never shown again; null keeps the saved one."""
-    url: Annotated[str, Field(max_length=8192), AfterValidator(_url)] | None = None
+    url: Url | None = None
     """The address of a server that speaks streamable HTTP."""
     secret: Name | None = None
     """The name of a secret to attach. Its hosts must include the URL's."""

@@ -9,6 +9,7 @@ from wakeful.engine.doors.api import call_op
 from wakeful.engine.doors.export import export_activity
 from wakeful.engine.doors.gate import Gate, sign_in
 from wakeful.engine.doors.hooks import consent_to_hooks, receive_hook
+from wakeful.engine.doors.mcp import serve_mcp
 from wakeful.engine.doors.openapi import serve_openapi
 from wakeful.engine.doors.web import engine_of, json_response, only_post
 from wakeful.engine.refusals import Unavailable
@@ -22,6 +23,7 @@ def routes(console: ASGIApp) -> list[BaseRoute]:
         Route("/hooks/{name}", consent_to_hooks, methods=["OPTIONS"]),
         Route("/api/{op:path}", call_op, methods=["POST"]),
         Route("/api/openapi.json", serve_openapi),
+        Route("/mcp", serve_mcp, methods=["POST", *_NOT_POST]),
         Route("/healthz", _healthz),
         Route("/signin", sign_in),
         Route("/export/activity.csv", export_activity),

@@ -139,7 +139,7 @@ class Connection:
                 return NeverLeft("It had forgotten the session.", passing=True)
             case ConnectionClosedError():
                 return Unanswered(self._explained("It exited." if self._child else "The connection broke."))
-            case MCPError() | Refusal():
+            case MCPError() | Refusal() if error.code != types.PARSE_ERROR:
                 return Declined(self.server.mask(error.message))
             case OSError(strerror=str(why)):
                 return NeverLeft(f"{why}. Check its cwd.", passing=True)
