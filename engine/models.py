@@ -8,11 +8,14 @@ from wakeful.engine.declarations.mind import DEFAULT_MODEL
 from wakeful.engine.declarations.model import Model
 from wakeful.engine.outside.hosts import host_matches, host_of
 from wakeful.engine.outside.secrets import OpenSecret
-from wakeful.engine.refusals import Forbidden, did_you_mean, no_such
+from wakeful.engine.reactions.model import docs
+from wakeful.engine.refusals import Forbidden, Invalid, did_you_mean, no_such
 from wakeful.engine.service import Service
 from wakeful.engine.work import lifecycle
+from wakeful.engine.work.outcomes import Waiting
 from wakeful.store import tasks
 from wakeful.store.models import SavedModel
+from wakeful.store.tasks import Task
 
 
 class Models(Service):
@@ -43,9 +46,11 @@ class Models(Service):
             return models.popitem()[1]
         return models.get(agent.model)
 
-    def lack_of(self, agent: Agent) -> str:
-        near = did_you_mean(agent.model, self.by_name.copy())
-        return f'It needs a model, and none is named "{agent.model}".{near} Set one up in Connections, or by model/put.'
+    def require(self, agent: Agent) -> Model:
+        """For a step, which waits if there is none."""
+        if model := self.used_by(agent):
+            return model
+        raise Waiting("model", self._lack_of(agent), arrange=self._look_again)
 
     def key_of(self, model: Model) -> OpenSecret | None:
         """Its secret as that is now, if it may go to the model's address."""
@@ -61,10 +66,24 @@ class Models(Service):
 
     def review(self, agent: Agent) -> Iterator[str]:
         if agent.uses_a_model and not self.used_by(agent):
-            yield f"{self.lack_of(agent)} Until then its tasks wait."
+            yield f"{self._lack_of(agent)} Until then its tasks wait."
+        for name in agent.docs:
+            try:
+                docs.read(self.engine, agent, name)
+            except Invalid as unreadable:
+                yield unreadable.message
+
+    def _lack_of(self, agent: Agent) -> str:
+        near = did_you_mean(agent.model, self.by_name.copy())
+        return f'It needs a model, and none is named "{agent.model}".{near} Set one up in Connections, or by model/put.'
+
+    def _look_again(self, commit: Commit, task: Task) -> None:
+        if self.used_by(agent := self.engine.roster.member(task.agent).declared):
+            lifecycle.nudge(commit, task)
+        else:
+            task.error = self._lack_of(agent)
 
     def _set(self, commit: Commit, name: str, model: Model | None) -> None:
         commit.keep(self.by_name, name, model)
         for task in tasks.blocked(commit, ("model",)):
-            if self.used_by(self.engine.roster.member(task.agent).declared):
-                lifecycle.nudge(commit, task)
+            self._look_again(commit, task)

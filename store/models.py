@@ -32,3 +32,8 @@ class Spend(Row, table=True):
 
 def spent_on(reader: Reader, day: str) -> list[Spend]:
     return reader.rows(Spend, Spend.c.day == day)
+
+
+def spent_by(reader: Reader, agent: str | None) -> list[Spend]:
+    """One agent's days, or everyone's, the latest first."""
+    return reader.rows(Spend, *([Spend.c.agent == agent] if agent else []), newest_first=True)

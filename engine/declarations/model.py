@@ -12,6 +12,8 @@ from wakeful.engine.refusals import Invalid
 
 Provider = Literal["openai", "anthropic", "openai-compatible", "ollama"]
 
+CHARACTERS_A_TOKEN = 3
+"""Prose has about four, and JSON fewer."""
 ADDRESSES: dict[Provider, str] = {
     "openai": "https://api.openai.com/v1",
     "anthropic": "https://api.anthropic.com",
@@ -54,11 +56,16 @@ class Model(Declared):
     timeout: Duration = lasting("5m")
     """How long to wait for one reply."""
     max_tokens: int | None = Field(None, ge=1, le=1_000_000)
-    """The longest reply. Default: the provider's."""
+    """The longest reply. Default: the provider's, or 8,192 for Anthropic, which has none."""
     context_tokens: int = Field(100_000, ge=2000, le=10_000_000)
     """About how much it is given to read in one call. A longer conversation is cut to fit."""
     temperature: float | None = Field(None, ge=0, le=2)
     """Default: the provider's."""
+
+    @property
+    def room(self) -> int:
+        """How many characters it is given to read."""
+        return self.context_tokens * CHARACTERS_A_TOKEN
 
     @property
     def address(self) -> httpx.URL:

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from secrets import token_hex
 from typing import Any
 from urllib.parse import quote
+
+import jinja2
 
 from wakeful.engine.refusals import did_you_mean
 from wakeful.engine.routing.jinja import Program, TemplateError, as_text
@@ -18,6 +21,10 @@ PLACEHOLDER = re.compile(r"(\{\{.*?\}\})", re.DOTALL)
 _NAMES = ("event", "events", "records", "found", "steps", "item", "index")
 _SINGLE_BRACES = re.compile(r"(?<!\{)\{ *(event(?:\.\w+)+) *\}(?!\})")
 _LAST_URLENCODE = re.compile(r"\| *urlencode *\}\}$")
+_SEAM = token_hex()
+"""Never shown, so no inserted text can hold it."""
+_SEAMED = {"variable_begin": _SEAM + "{}", "variable_end": "{}" + _SEAM}
+_lex = jinja2.Environment(keep_trailing_newline=True).lex
 _program = lru_cache(maxsize=50_000)(Program)
 
 
@@ -66,6 +73,14 @@ def render(value: Any, scope: Scope) -> Any:
 
 def render_text(template: str, scope: Scope) -> str:
     return as_text(render(template, scope))
+
+
+def render_pieces(template: str, scope: Scope) -> list[str]:
+    """Filled text in pieces: what its author wrote and what was inserted, by turns."""
+    if not is_template(template):
+        return [template]
+    seamed = "".join(_SEAMED.get(kind, "{}").format(text) for _, kind, text in _lex(template))
+    return render_text(seamed, scope).split(_SEAM)
 
 
 def render_url(template: str, scope: Scope) -> str:
