@@ -1,68 +1,134 @@
-"""The form that makes or edits an agent."""
+"""The page that makes or edits an agent, as a form or as YAML."""
 
-from dataclasses import dataclass, field
-from typing import Any
-from uuid import uuid4
+from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from wakeful.engine import documents
-from wakeful.engine.ops.registry import ops_for_agents
 from wakeful.engine.refusals import Forbidden, Invalid, NotFound, Problem, Refusal
-from wakeful.pages.widgets import hosts, layout, literal, reactions, session, subscribers, trial
-from wakeful.pages.widgets.form import Form, number_or_text
+from wakeful.pages.widgets import agent_fields, drafts, layout, literal, session, starters
+from wakeful.pages.widgets.drafts import Draft
+from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.offers import Offers
 from wakeful.pages.widgets.session import Item
+from wakeful.pages.widgets.yaml_tab import YamlTab
 
-
-@dataclass
-class _Draft:
-    """An edit under way. Once touched, it lasts while the viewer visits other pages."""
-
-    saved: Item
-    version: int | None
-    key: str = field(default_factory=lambda: uuid4().hex)
-    tried: bool = False
-    untouched: Item | None = None
-    """The document as it was first drawn."""
-    touched: bool = False
+_UNFINISHED = ("This is required", "Give exactly one", "Say when a batch")
 
 
 def render() -> None:
     name = st.query_params.get("name", "")
-    drafts: dict[str, _Draft] = st.session_state.setdefault("drafts", {})
-    arrived = session.visit().get("form of") != name
-    session.visit()["form of"] = name
-    came_from = st.query_params.get("on", ""), st.query_params.get("source", "")
-    if name not in drafts or (arrived and not drafts[name].touched):
-        agent = session.call("agent/get", name=name) if name else None
-        if agent and agent["package"]:
-            session.go("agent", name=name)
-        drafts[name] = _Draft(agent["declaration"], agent["version"]) if agent else _Draft({}, None)
-    draft = drafts[name]
     layout.heading("Edit agent" if name else "New agent", "Say when it wakes, what it does, and when to ask you.")
-    form = _fields(draft, Offers(*came_from))
+    draft = drafts.current(name)
+    offers = Offers(st.query_params.get("on", ""), st.query_params.get("source", ""))
+    _introduce(draft, offers)
+    text = YamlTab(draft, partial(_misfits, name))
+    in_form, in_yaml = st.tabs(["Form", "YAML"], key=f"{draft.key}#tab", on_change="rerun")
+    if text.faults:
+        _stuck(text, in_form, in_yaml)
+        if _buttons(name, draft, "Save agent"):
+            literal.alert("Not saved yet. Put the YAML right first.")
+        return
+    # Drawn even when hidden, so that the text has what was typed just before its tab was opened.
+    with in_form:
+        form = agent_fields.edit(draft, offers)
     draft.untouched = draft.untouched or form.document
     draft.touched |= form.document != draft.untouched
+    text.follow(form.document, is_open=bool(in_yaml.open))
+    as_text = bool(in_yaml.open and not form.problems.unreadable)
+    with in_yaml:
+        if as_text:
+            text.draw()
+        elif in_yaml.open:
+            literal.alert("Some of the form cannot be written as YAML yet. Put right what is marked there.", "warning")
+        below_text = st.container()
+    problems = _offer_to_save(name, draft, text.document if as_text else form.document, form)
+    if as_text:
+        with below_text:
+            for fault in text.by_line(problems):
+                literal.alert(fault)
+    else:
+        form.problems.show(problems)
 
-    current = _stored(form.document.get("name"))
-    overtaken = bool(name and current and current["version"] != draft.version)
-    if overtaken and documents.identical(form.document, draft.saved):
-        del drafts[name]
+
+def _introduce(draft: Draft, offers: Offers) -> None:
+    with st.container():
+        if not draft.saved:
+            with st.expander("Start from a template", not (draft.origin or offers.kind), key=f"{draft.key}#templates"):
+                starters.cards()
+        if draft.notes:
+            literal.alert("\n• ".join(draft.notes), "info")
+
+
+def _stuck(text: YamlTab, in_form: DeltaGenerator, in_yaml: DeltaGenerator) -> None:
+    with in_form:
+        literal.alert("The form cannot show the YAML as it is. Put it right on its tab, or undo it.", "warning")
+    with in_yaml:
+        text.draw()
+        with st.container():
+            for fault in text.faults:
+                literal.alert(fault)
+    st.button("Undo the YAML since it was last right", on_click=text.undo, icon=":material/undo:")
+
+
+def _misfits(name: str, document: Item) -> Sequence[Problem]:
+    """What is wrong with a document, other than that it is unfinished."""
+    if name and document.get("name") != name:
+        return [Problem("name", f'An agent keeps its name, which is "{name}".')]
+    return [each for each in _check("agent/check", document)[0] if not _is_unfinished(each)]
+
+
+def _is_unfinished(problem: Problem) -> bool:
+    """Whether it is only that a field of the form is still empty. A host rule has no field for its host."""
+    return problem.message.startswith(_UNFINISHED) and not problem.field.startswith("outside")
+
+
+def _offer_to_save(name: str, draft: Draft, document: Item, form: Form) -> list[Problem]:
+    """Check the agent, or save it and leave. Gives what is wrong."""
+    stored = _stored(document.get("name"))
+    overtaken = bool(name and stored and stored["version"] != draft.version)
+    if overtaken and documents.identical(document, draft.saved):
+        drafts.end(name)
         st.rerun()
+    saving = _buttons(name, draft, "Save over their changes" if overtaken else "Save agent")
+    if overtaken and stored:
+        literal.alert(f"{stored['saved_by']} saved this agent while you were editing it.", "warning")
+    problems = [*form.problems.unreadable]
+    if stored and not name:
+        problems.append(Problem("name", "There is already an agent of this name. Choose another."))
+    refused, warnings = _check("agent/put" if saving and not problems else "agent/check", document)
+    problems += refused
+    if saving and not problems:
+        drafts.end(name)
+        _leave(document["name"])
+    for warning in warnings:
+        literal.alert(warning, "warning")
+    if not draft.tried:
+        # A field that the viewer has not reached yet is not a mistake.
+        return [each for each in problems if not _is_unfinished(each)]
+    if problems:
+        literal.alert("Not saved yet. Put right what is marked above.")
+    return problems
+
+
+def _buttons(name: str, draft: Draft, label: str) -> bool:
     with st.container(horizontal=True):
-        saving = st.button("Save over their changes" if overtaken else "Save agent", type="primary")
+        saving = st.button(label, type="primary")
         if st.button("Discard changes", type="tertiary"):
-            del drafts[name]
+            drafts.end(name)
             _leave(name)
-    if overtaken and current:
-        literal.alert(f"{current['saved_by']} saved this agent while you were editing it.", "warning")
-    if current and not name:
-        form.problems.unreadable.append(Problem("name", "There is already an agent of this name. Choose another."))
     draft.tried |= saving
-    if _checked(form, draft, saving=saving) and saving:
-        del drafts[name]
-        _leave(form.document["name"])
+    return saving
+
+
+def _check(op: str, document: Item) -> tuple[Sequence[Problem], list[str]]:
+    """What is refused, and what is only doubtful."""
+    try:
+        return [], session.call(op, **document)["warnings"]
+    except Refusal as refusal:
+        return refusal.problems or [Problem("", refusal.message)], []
 
 
 def _leave(name: str) -> None:
@@ -76,75 +142,3 @@ def _stored(name: str | None) -> Item | None:
         return session.call("agent/get", name=name)
     except (NotFound, Invalid, Forbidden):
         return None
-
-
-def _checked(form: Form, draft: _Draft, *, saving: bool) -> bool:
-    """Check the agent, or save it, and show what is wrong."""
-    problems = form.problems.unreadable
-    try:
-        checked = session.call("agent/put" if saving and not problems else "agent/check", **form.document)
-        for warning in checked["warnings"]:
-            literal.alert(warning, "warning")
-    except Refusal as refusal:
-        problems += refusal.problems or [Problem("", refusal.message)]
-    if not draft.tried:
-        # A field that the viewer has not reached yet is not a mistake.
-        problems = [
-            each
-            for each in problems
-            if not each.message.startswith(("This is required", "Give exactly one", "Say when a batch"))
-        ]
-    elif problems:
-        literal.alert("Not saved yet. Put right what is marked above.")
-    form.problems.show(problems)
-    return not problems
-
-
-def _fields(draft: _Draft, offers: Offers) -> Form:
-    form = Form(draft.key, draft.saved)
-    left, right = st.columns([1, 2])
-    with left:
-        form.text("name", "Name", placeholder="issue-greeter", disabled=bool(draft.saved))
-    with right:
-        form.text("purpose", "Purpose", placeholder="Thanks whoever opens an issue")
-    st.header("Subscribers", anchor=False)
-    _subscribers(form, offers)
-    st.header("Hosts it can reach", anchor=False)
-    hosts.edit(form)
-    with st.expander("More settings"):
-        form.text("concurrency", "Tasks at once", read=number_or_text, placeholder="1")
-        form.choices("secrets", "Secrets it may use", offers.secrets, placeholder="Those picked above")
-        form.choices("permissions", "Permissions", ops_for_agents(), placeholder="Just what its subscribers need")
-        form.text("note", "Note for the next operator", lines=True)
-        form.flag("wired", "Wired", default=True, help="Untick it to declare an agent that nothing starts yet.")
-    granted = form.document.get("secrets", [])
-    if picked := sorted(_secrets_named(form.document) - _secrets_named(form.saved) - set(granted)):
-        form.document["secrets"] = [*granted, *picked]
-    return form
-
-
-def _subscribers(form: Form, offers: Offers) -> None:
-    saved = form.saved.get("subscribers", [])
-    entries = form.entries("subscribers", len(saved) if form.saved else 1)
-    edited = []
-    with form.field("subscribers"), st.container():
-        for position, number in enumerate(entries):
-            start = saved[number] if number < len(saved) else _new_subscriber(number)
-            subscriber = Form(f"{form.key}/subscribers/{number}", start, f"subscribers[{position}]", form.problems)
-            with st.container(border=True, key=subscriber.key):
-                with st.container(horizontal=True, vertical_alignment="bottom"):
-                    subscriber.text("name", "Subscriber name")
-                    entries.remove_button(number, "Remove subscriber")
-                subscribers.edit(subscriber, offers)
-                trial.draw(form.document, subscriber, offers)
-            edited.append(subscriber.document)
-        entries.add_button("Add a subscriber")
-    form.put("subscribers", edited, touched=True, blank=not edited and "subscribers" not in form.saved)
-
-
-def _new_subscriber(number: int) -> Item:
-    return {"name": f"job-{number + 1}" if number else "main", "trigger": {}, "do": {"op": reactions.SEND}}
-
-
-def _secrets_named(agent: Any) -> set[str]:
-    return {request["secret"] for request in hosts.requests_of(agent) if request.get("secret")}

@@ -4,7 +4,7 @@ from math import ceil
 
 import streamlit as st
 
-from wakeful.pages.widgets import acting, grid, layout, live, packages, pausing, session
+from wakeful.pages.widgets import acting, grid, layout, live, packages, pausing, session, starters
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 20
@@ -51,10 +51,12 @@ def _first_steps() -> None:
     st.header("No agents yet", anchor=False)
     steps = [
         ("1. Connect", "Add a webhook, folder, poll or mailbox, and any API key. A clock needs none.", "connections"),
-        ("2. Make an agent", "Say what wakes it and what request it sends.", "edit"),
+        ("2. Make an agent", "Say what wakes it and what it does.", "edit"),
         ("3. Sign off", "Its requests wait for you. Read each one, change it if you like, and approve.", "signoffs"),
     ]
     for cell, (title, advice, path) in zip(st.columns(len(steps), border=True), steps, strict=True):
         with cell:
             session.link(path, title.replace(".", "\\."), ":material/arrow_forward:")
             st.markdown(advice)
+    st.subheader("Or start from a template", anchor=False)
+    starters.cards()

@@ -5,7 +5,7 @@ saved and what is typed, so a key that has no field, or whose field is untouched
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,15 +41,26 @@ class Problems:
         self.unreadable: list[Problem] = []
         """What is typed but could not be put in the document."""
         self._places: dict[str, DeltaGenerator] = {}
+        self._folds: list[tuple[set[str], DeltaGenerator]] = []
 
     def place(self, path: str) -> None:
         self._places[path] = st.empty()
+
+    @contextmanager
+    def flagged(self) -> Iterator[None]:
+        """Draw fields that may be out of sight, and below them a line that says if one has a problem."""
+        outside = set(self._places)
+        with st.container(gap="xxsmall"):
+            yield
+            self._folds.append((set(self._places) - outside, st.empty()))
 
     def show(self, problems: Iterable[Problem]) -> None:
         """Show each beside its field, or else beside the nearest thing that holds the field, or else here."""
         messages = defaultdict(list)
         for problem in problems:
-            holders = [path for path in self._places if f"{problem.field}.".startswith((f"{path}.", f"{path}["))]
+            # A problem of a whole object starts with the key that it is about, if it is about one.
+            field = f"{problem.field}.{problem.message.partition(' ')[0].removesuffix(':')}."
+            holders = [path for path in self._places if field.startswith((f"{path}.", f"{path}["))]
             if holders:
                 messages[max(holders, key=len)].append(problem.message)
             else:
@@ -57,6 +68,10 @@ class Problems:
         for path, said in messages.items():
             with self._places[path]:
                 literal.problem("\n".join(dict.fromkeys(said)))
+        for inside, below in self._folds:
+            if inside & messages.keys():
+                with below:
+                    literal.problem("A field in this section needs putting right.")
 
 
 class Form:
@@ -98,6 +113,17 @@ class Form:
         yield inner
         self.put(name, inner.document, touched=True, blank=not inner.document and name not in self.saved)
 
+    def folded(self, title: str, draw: Callable[[], None], *, expanded: bool = False) -> None:
+        """Fields in an expander. Until it is first opened they stay as they were saved, and cost nothing."""
+        key = f"{self.key}#{title}"
+        with (
+            self.problems.flagged(),
+            (fold := st.expander(title, expanded, key=f"{key}-{expanded}", on_change="rerun")),
+        ):
+            if fold.open or key in st.session_state:
+                st.session_state[key] = True
+                draw()
+
     def part(self, name: str, label: str, draw: Callable[["Form"], None], start: Any = None, **options: Any) -> None:
         """An object that may be left out: a box to tick, and then its fields."""
         saved = self.saved.get(name)
@@ -127,14 +153,15 @@ class Form:
             self.put(name, read(typed) if touched and typed else None, touched=touched, blank=not typed)
 
     def choice(self, name: str, label: str, among: Iterable[str], default: str | None = None, **options: Any) -> Any:
-        shown = self.saved.get(name) or default
+        shown = as_typed(self.saved[name]) if self.saved.get(name) else default
         with self.field(name):
             chosen = select(label, among, shown, **self.widget(name), **options)
             self.put(name, chosen, touched=(chosen or None) != shown, blank=not chosen or chosen == default)
         return chosen
 
     def choices(self, name: str, label: str, among: Iterable[str] = (), **options: Any) -> None:
-        shown = list(dict.fromkeys(self.saved.get(name) or []))
+        saved = self.saved.get(name) or []
+        shown = [saved] if isinstance(saved, str) else list(dict.fromkeys(saved))
         with self.field(name):
             offered = list(dict.fromkeys([*shown, *among]))
             chosen = st.multiselect(label, offered, shown, accept_new_options=True, **self.widget(name), **options)
@@ -163,13 +190,19 @@ class Entries:
     def add_button(self, label: str) -> None:
         st.button(label, f"{self._key}#add", on_click=self._kept.append, args=(True,), icon=":material/add:")
 
+    def add(self, *starts: str) -> None:
+        """Add an entry for each. `start_of` gives it back."""
+        for start in starts:
+            self._starts[len(self._kept)] = start
+            self._kept.append(True)
+
     def add_from(self, label: str, among: Sequence[str]) -> None:
-        """A list that adds an entry for whatever is picked. `start_of` gives that."""
+        """A list that adds an entry for whatever is picked."""
         key = f"{self._key}#pick"
 
         def add() -> None:
-            self._starts[len(self._kept)], st.session_state[key] = st.session_state[key] or "", None
-            self._kept.append(True)
+            self.add(st.session_state[key] or "")
+            st.session_state[key] = None
 
         st.selectbox(
             label, among, None, key=key, on_change=add, placeholder=label, label_visibility="collapsed", width=340
@@ -181,6 +214,35 @@ class Entries:
     def remove_button(self, number: int, label: str = "Remove") -> None:
         key = f"{self._key}#remove{number}"
         st.button(label, key, on_click=self._kept.__setitem__, args=(number, False), type="tertiary")
+
+
+def forget(key: str) -> None:
+    """Drop what was typed in a form that is over. Streamlit reads all that it keeps for each field that it draws."""
+    for each in [each for each in st.session_state if str(each).startswith(key)]:
+        del st.session_state[each]
+
+
+def switch(form: Form, name: str, label: str, among: Mapping[str, str], shown: str, **options: Any) -> str:
+    """A choice of which fields to show, by the titles in `among`. Those that it hides keep what was typed."""
+    widget = form.widget(f"#{name}")
+    return st.segmented_control(
+        label, among, default=shown, required=True, format_func=among.__getitem__, **widget, **options
+    )
+
+
+def one_of(
+    form: Form,
+    label: str,
+    kinds: Mapping[str, tuple[str, Callable[[Form], None]]],
+    shared: Collection[str] = (),
+    **options: Any,
+) -> None:
+    """An object that has exactly one of some keys, each with its title and its fields. `shared` keys go with all."""
+    saved = next((kind for kind in kinds if form.saved.get(kind) is not None), next(iter(kinds)))
+    kind = switch(form, "kind", label, {kind: title for kind, (title, _) in kinds.items()}, saved, **options)
+    if kind != saved:
+        form.document = {name: value for name, value in form.document.items() if name in shared}
+    kinds[kind][1](form)
 
 
 def text_box(label: str, shown: str, *, lines: bool = False, **options: Any) -> str:

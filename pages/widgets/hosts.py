@@ -9,8 +9,8 @@ import streamlit as st
 from wakeful.engine.declarations.hosts import HostRule
 from wakeful.engine.insight.review import host_in
 from wakeful.pages.widgets import literal
+from wakeful.pages.widgets.calls import requests_of
 from wakeful.pages.widgets.form import Form
-from wakeful.pages.widgets.reactions import SEND
 
 Rule = dict[str, Any]
 
@@ -31,10 +31,6 @@ _IDEMPOTENT = (
 )
 
 
-def requests_of(agent: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [each["do"].get("args", {}) for each in agent.get("subscribers", []) if each["do"]["op"] == SEND]
-
-
 def edit(form: Form) -> None:
     saved: list[Rule] = form.saved.get("outside", [])
     known = [*_reached(form.saved), *(rule["host"] for rule in saved)]
@@ -42,7 +38,7 @@ def edit(form: Form) -> None:
     literal.quiet("Each host in the URLs above is listed here. Choose when you are asked before a request goes to it.")
     with form.field("outside"), st.container():
         listed = st.container()
-        about = "For a URL whose host comes from the event. `*.example.com` is every subdomain."
+        about = "For a URL that a model, a workflow or the event chooses. `*.example.com` is every subdomain."
         others = st.multiselect(
             "Other hosts", [], accept_new_options=True, placeholder="Add a host", help=about, **form.widget("#hosts")
         )

@@ -1,4 +1,4 @@
-"""What the agent form can offer: the sources, secrets and topics that exist. Each is asked for once in a run."""
+"""What the agent form can offer: the sources, topics, secrets, models and so on. Each is asked for once in a run."""
 
 from collections.abc import Collection
 from functools import cache, cached_property
@@ -21,6 +21,22 @@ class Offers:
     @cached_property
     def secrets(self) -> list[str]:
         return [each["name"] for each in session.offered("secret/list")]
+
+    @cached_property
+    def models(self) -> list[Item]:
+        return session.offered("model/list")
+
+    @cached_property
+    def mcp_servers(self) -> list[str]:
+        return [each["name"] for each in session.offered("mcp/list")]
+
+    @cached_property
+    def owners_of_domains(self) -> dict[str, str | None]:
+        return {each["name"]: each["owner"] for each in session.offered("knowledge/domains")}
+
+    @cached_property
+    def workflows(self) -> list[Item]:
+        return session.offered("workflow/list")
 
     @cached_property
     def topics(self) -> list[Item]:

@@ -1,6 +1,6 @@
-"""Objects edited as rows: a request's headers and body, and a trigger's conditions."""
+"""Objects and lists edited as rows: a request's headers and body, a trigger's conditions, a pipeline's steps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -22,10 +22,62 @@ def fields(form: Form, name: str, noun: str, *, typed: bool = False) -> None:
         return
     with form.field(name):
         rows = list(_rows(form, name, noun, [(key, "", value) for key, value in saved.items()], typed=typed))
-        _refuse_repeats([key for key, _, _ in rows], noun)
+        refuse_repeats([key for key, _, _ in rows], noun)
         edited = {key: read() for key, _, read in rows}
         # An empty body is still a body, but no headers or input are best left unsaid.
         form.put(name, edited, touched=repr(edited) != repr(saved), blank=not edited and name not in ("json", "form"))
+
+
+def texts(form: Form, name: str, noun: str, example: str) -> None:
+    saved = form.saved.get(name, [])
+    entries, edited = form.entries(name, len(saved)), []
+    with form.field(name), st.container(gap="xsmall"):
+        for position, number in enumerate(entries):
+            shown = saved[number] if number < len(saved) else None
+            with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+                widget = form.widget(f"{name}/{number}") | labelled_once(position)
+                typed = text_box(noun.capitalize(), shown or "", placeholder=example, **widget)
+                entries.remove_button(number)
+            if typed or typed == shown:
+                edited.append(typed)
+        entries.add_button(f"Add a {noun}")
+    form.put(name, edited, touched=edited != saved, blank=not edited)
+
+
+def named(
+    form: Form,
+    name: str,
+    noun: str,
+    saved: Mapping[str, Mapping[str, Any]],
+    draw: Callable[[Form, Mapping[str, Form]], None],
+    *,
+    least: int = 0,
+) -> dict[str, dict[str, Any]]:
+    """Objects by name, each on a card. `draw` is given one, and all by name, of which those above it are drawn."""
+    starts, entries = list(saved.items()), form.entries(name, len(saved) or least)
+    cards = []
+    by_name: dict[str, Form] = {}
+    for number in entries:
+        key, start = starts[number] if number < len(starts) else (f"{noun}{number + 1}", {})
+        entry = Form(f"{form.key}/{name}/{number}", start, problems=form.problems)
+        with (card := st.container(border=True, key=entry.key)), st.container(gap="xxsmall"):
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                key = text_box(f"{noun.capitalize()} name", key, **entry.widget("#name"))
+                entries.remove_button(number, f"Remove {noun}")
+            usable = key and key not in by_name
+            entry.path = f"{form.path_of(name)}.{key}" if usable else f"{form.path_of(name)}[{number}]"
+            form.problems.place(entry.path_of("[key]"))
+        if usable:
+            by_name[key] = entry
+        else:
+            form.problems.unreadable.append(Problem(entry.path_of("[key]"), f"Give each {noun} a name of its own."))
+        cards.append((card, entry))
+    for card, entry in cards:
+        with card:
+            draw(entry, by_name)
+            form.problems.place(entry.path)
+    entries.add_button(f"Add a {noun}")
+    return {key: each.document for key, each in by_name.items()}
 
 
 def conditions(form: Form, name: str, paths: Sequence[str]) -> None:
@@ -34,7 +86,7 @@ def conditions(form: Form, name: str, paths: Sequence[str]) -> None:
     tests = [(path, test, operand) for path, wanted in saved.items() for test, operand in tests_in(wanted).items()]
     with form.field(name):
         rows = list(_rows(form, name, "condition", tests, typed=True, tested=True, paths=paths))
-        _refuse_repeats([f"{path} {OPERATORS[test]}" for path, test, _ in rows], "condition")
+        refuse_repeats([f"{path} {OPERATORS[test]}" for path, test, _ in rows], "condition")
         by_path: dict[str, dict[str, Any]] = {}
         for path, test, read in rows:
             by_path.setdefault(path, {})[test] = read()
@@ -82,8 +134,7 @@ def _rows(
     for position, number in enumerate(entries):
         key, test, value = saved[number] if number < len(saved) else (entries.start_of(number), "$eq", "")
         row = Form(f"{form.key}/{name}/{number}", {})
-        labels: dict[str, Any] = {"label_visibility": "collapsed" if position else "visible"}
-        kind = type_of(value)
+        labels, kind = labelled_once(position), type_of(value)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
             what, example = ("field", "issue.state") if tested else ("name", None)
             key = text_box(f"{title} {what}", key, placeholder=example, width=260, **row.widget("name"), **labels)
@@ -107,6 +158,11 @@ def _rows(
             entries.add_from("Or pick a field to test", paths)
 
 
+def labelled_once(position: int) -> dict[str, Any]:
+    """The arguments that show a column's label on its first row alone."""
+    return {"label_visibility": "collapsed" if position else "visible"}
+
+
 def _listed(typed: str) -> Any:
     return from_json(typed) if typed.lstrip().startswith("[") else [each.strip() for each in typed.split(",")]
 
@@ -114,7 +170,7 @@ def _listed(typed: str) -> Any:
 _READERS: dict[str, Callable[[str], Any]] = {"$in": _listed, "$exists": lambda typed: _truth(typed or "true")}
 
 
-def _refuse_repeats(names: list[str], noun: str) -> None:
+def refuse_repeats(names: list[str], noun: str) -> None:
     for name in names:
         if names.count(name) > 1:
             raise Invalid(f'There are two {noun}s "{name}". Remove one.')

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from wakeful.engine.declarations.subscriber import LARGEST_BATCH
-from wakeful.pages.widgets import clocks, literal, reactions, triggers
+from wakeful.pages.widgets import calls, clocks, literal, reactions, triggers
 from wakeful.pages.widgets.form import Form, number_or_text
 from wakeful.pages.widgets.offers import Offers
 
@@ -16,11 +16,10 @@ def edit(form: Form, offers: Offers) -> None:
     elif form.saved.get("batch"):
         del form.document["batch"]
     about = "If the lookup finds nothing, the task is done and nothing else runs."
-    form.part("if", "Look something up first", reactions.edit_lookup, start={"op": reactions.LOOKUP}, help=about)
+    form.part("if", "Look something up first", calls.edit_lookup, help=about)
     with form.within("do") as reaction, st.container():
-        reactions.edit(reaction, offers.secrets, batched=form.document.get("batch") is not None)
-    with st.expander("Title, repeats and retries", key=f"{form.key}#more"):
-        _more(form)
+        reactions.edit(reaction, offers, batched=form.document.get("batch") is not None)
+    form.folded("Title, thread, repeats and retries", lambda: _more(form))
     form.problems.place(form.path)
 
 
@@ -43,11 +42,10 @@ def _more(form: Form) -> None:
     form.text("title", "Task title", placeholder="Answer {{ event.data.issue.title }}")
     about = "The agent gets one task for each key, ever."
     form.text("once", "Only once for each", placeholder="issue-{{ event.data.issue.id }}", help=about)
-    attempts, backoff, timeout = st.columns(3)
-    with form.within("retry") as retry:
-        with attempts:
-            retry.text("attempts", "Tries in all", read=number_or_text, placeholder="8")
-        with backoff:
-            retry.text("backoff", "First wait between tries", placeholder="2s")
+    about = "Tasks with the same thread report in one conversation at the agent's desk."
+    form.text("thread", "Desk thread", placeholder="Issue {{ event.data.issue.number }}", help=about)
+    retry, timeout = st.columns([2, 1])
+    with retry, form.within("retry") as inner:
+        calls.edit_retry(inner)
     with timeout:
         form.text("timeout", "Time limit of a run", placeholder="15m")

@@ -4,13 +4,14 @@ import streamlit as st
 
 from wakeful.engine.refusals import Invalid, Refusal
 from wakeful.engine.routing.topics import overlap
-from wakeful.pages.widgets import layout, literal, session
+from wakeful.pages.widgets import layout, literal, quoting, session
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.offers import Offers
 from wakeful.pages.widgets.session import Item
 
 _EVENTS = 10
 _TOPICS = 20
+_FILLED = {"once": "Only once for", "thread": "Desk thread"}
 _OUTCOMES: dict[str, tuple[str, literal.Tone]] = {
     "woke": ("It would wake.", "success"),
     "batched": ("It would join a batch.", "success"),
@@ -19,13 +20,14 @@ _OUTCOMES: dict[str, tuple[str, literal.Tone]] = {
 
 
 def draw(agent: Item, subscriber: Form, offers: Offers) -> None:
-    if pattern := subscriber.document["trigger"].get("topic"):
+    if pattern := subscriber.document.get("trigger", {}).get("topic"):
         title = "See its fields, and try it on a real event"
         layout.panel(title, f"{subscriber.key}#trial", lambda: _panel(agent, subscriber, pattern, offers))
 
 
 def _panel(agent: Item, subscriber: Form, pattern: str, offers: Offers) -> None:
-    _fields(subscriber.key, offers.fields(pattern))
+    paths = [("event", "data", *path.split(".")) for path in offers.fields(pattern)]
+    quoting.offer("Field to quote in a template", paths, f"{subscriber.key}#quote", leading=2)
     try:
         _try(agent, subscriber, _recent(pattern, offers))
     except Invalid as invalid:
@@ -37,19 +39,6 @@ def _panel(agent: Item, subscriber: Form, pattern: str, offers: Offers) -> None:
 def _unfinished(invalid: Invalid) -> str:
     said = [f"{each.field.rpartition('.')[2]}: {each.message}" for each in invalid.problems]
     return "\n".join(said) or invalid.message
-
-
-def _fields(key: str, fields: list[str]) -> None:
-    if not fields:
-        return
-    left, right = st.columns(2, vertical_alignment="bottom")
-    path = left.selectbox("Field to quote in a template", fields, key=f"{key}#quote")
-    with right:
-        literal.code(f"{{{{ event.data{_as_written(path)} }}}}")
-
-
-def _as_written(path: str) -> str:
-    return "".join(f".{name}" if name.isidentifier() or name.isdecimal() else f"[{name!r}]" for name in path.split("."))
 
 
 def _recent(pattern: str, offers: Offers) -> list[Item]:
@@ -80,5 +69,6 @@ def _outcome(tried: Item) -> None:
     words, tone = _OUTCOMES.get(tried["verdict"], ("It would not wake.", "warning"))
     literal.alert(f"{words}\n{tried['why']}", tone)
     if tried["args"] is not None:
-        literal.text(f"Task title: {tried['title']}", quiet=tried["once"] and f"Only once for: {tried['once']}")
+        more = [f"{label}: {tried[key]}" for key, label in _FILLED.items() if tried[key]]
+        literal.text(f"Task title: {tried['title']}", quiet="\n".join(more))
         literal.document(tried["args"])

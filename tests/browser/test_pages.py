@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.agents import agent, publish, rule, send
-from support.journey import choose, click, declaration, download_csv, field, fill, go, save, settle
+from support.journey import choose, click, declaration, download_csv, field, fill, go, open_every_section, save, settle
 from support.outside import Answer
 from support.waiting import eventually
 
@@ -45,6 +45,7 @@ def test_the_form_changes_only_what_was_touched(server, visit):
     before = declaration(server)
 
     page = visit("/edit?name=scout")
+    open_every_section(page)
     fill(page, "Purpose", "Scouts")
     save(page)
 

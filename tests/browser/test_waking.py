@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from support import packages
 from support.agents import agent, publish
-from support.journey import choose, click, declaration, enter, field, fill, go, pick, save, settle
+from support.journey import choose, click, declaration, enter, field, fill, go, pick, save, settle, tick
 from support.waiting import eventually
 
 
@@ -21,10 +21,6 @@ def new_agent(visit, **options):
     page.get_by_role("option", name="event/publish").click()
     fill(page, "Topic", "app.done")
     return page
-
-
-def tick(page, label):
-    page.get_by_text(label, exact=True).click()
 
 
 def tasks_of(server, name):

@@ -71,6 +71,20 @@ def pick(page, label):
     page.get_by_role("radio", name=label, exact=True).click()
 
 
+def tick(page, label):
+    page.get_by_text(label, exact=True).click()
+
+
+def open_every_section(page):
+    """A section of the agent form has no fields until it is opened."""
+    expect(page.get_by_role("button", name="Save agent")).to_be_visible()
+    settle(page)
+    closed = page.locator("details:not([open]) > summary").filter(has_not_text="try it")
+    closed.evaluate_all("all => all.forEach(each => each.click())")
+    expect(field(page, "Tasks at once")).to_be_visible()
+    settle(page)
+
+
 def save(page, name="scout"):
     click(page, "Save agent")
     expect(page.get_by_role("heading", name=name)).to_be_visible()

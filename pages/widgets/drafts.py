@@ -1,0 +1,114 @@
+"""An edit of an agent that is under way, and what it can start from: the agent, a template, or a task's run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain, count
+from uuid import uuid4
+
+import streamlit as st
+
+from wakeful.engine.refusals import Invalid, no_such
+from wakeful.pages.widgets import layout, session
+from wakeful.pages.widgets.form import forget
+from wakeful.pages.widgets.session import Item
+
+_ORIGINS = {"template": "the template", "draft": "the drafted pipeline"}
+
+
+def _new_key() -> str:
+    return uuid4().hex
+
+
+@dataclass
+class Draft:
+    saved: Item
+    """The agent as it is stored."""
+    version: int | None
+    start: Item
+    """What the fields show until they are typed in."""
+    origin: tuple[str, str] | None = None
+    notes: Sequence[str] = ()
+    """A line on where it started from, and then what to look at."""
+    key: str = field(default_factory=_new_key)
+    form_key: str = field(default_factory=_new_key)
+    tried: bool = False
+    touched: bool = False
+    untouched: Item | None = None
+    """The document as the fields first gave it."""
+
+    def restart(self, start: Item) -> None:
+        forget(self.form_key)
+        self.start, self.form_key, self.untouched = start, _new_key(), None
+
+
+def current(name: str) -> Draft:
+    """The edit of this agent, or of a new one. Once touched, it lasts while the viewer visits other pages."""
+    drafts: dict[str, Draft] = st.session_state.setdefault("drafts", {})
+    arrived = session.visit().get("form of") != name
+    session.visit()["form of"] = name
+    parameter = "draft" if name else "template"
+    origin = (parameter, st.query_params[parameter]) if st.query_params.get(parameter) else None
+    draft = drafts.get(name)
+    with st.container():
+        if draft and origin and origin != draft.origin:
+            is_over = not draft.touched or _may_replace(parameter)
+        else:
+            # A template waits even untouched, since its notes send the viewer to set things up.
+            is_over = bool(draft and arrived and not draft.touched and (name or not draft.origin))
+    if draft is None or is_over:
+        begun = _begin(name, origin)
+        if draft:
+            end(name)
+        drafts[name] = begun
+        if draft and draft.touched:
+            st.rerun()
+    return drafts[name]
+
+
+def end(name: str) -> None:
+    draft = st.session_state["drafts"].pop(name)
+    forget(draft.form_key)
+    forget(draft.key)
+
+
+def _may_replace(parameter: str) -> bool:
+    with layout.notice("unsaved", f"You have unsaved changes here. Opening {_ORIGINS[parameter]} would discard them."):
+        st.button("Keep my changes", on_click=st.query_params.pop, args=(parameter,))
+        return st.button("Discard them and open it")
+
+
+def _begin(name: str, origin: tuple[str, str] | None) -> Draft:
+    if not name:
+        return _from_template(origin) if origin else Draft({}, None, {})
+    agent = session.call("agent/get", name=name)
+    if agent["package"]:
+        session.go("agent", name=name)
+    draft = Draft(agent["declaration"], agent["version"], agent["declaration"], origin)
+    if origin:
+        _take_pipeline(draft, origin[1])
+    return draft
+
+
+def _from_template(origin: tuple[str, str]) -> Draft:
+    templates = {each["name"]: each for each in session.every("template/list")}
+    if not (template := templates.get(origin[1])):
+        raise no_such("template", origin[1], templates)
+    notes = [f"This is the template {template['title']}. It is yours to change:", *template["yours"]]
+    return Draft({}, None, template["declaration"], origin, notes)
+
+
+def _take_pipeline(draft: Draft, task: str) -> None:
+    drafted = session.call("task/draft", id=task)
+    if drafted["agent"] != draft.saved["name"]:
+        raise Invalid(f"Task {task} belongs to {drafted['agent']}, not to {draft.saved['name']}.")
+    subscribers = {each["name"]: each for each in draft.saved.get("subscribers", [])}
+    name = drafted["subscriber"]
+    if name in subscribers:
+        said = f'This pipeline, drafted from task {task}, replaces what "{name}" does.'
+    else:
+        name = next(each for each in chain(["routine"], (f"routine-{n}" for n in count(2))) if each not in subscribers)
+        subscribers[name] = {"name": name, "trigger": {"manual": True}}
+        said = f'This pipeline, drafted from task {task}, is the new subscriber "{name}", which runs when asked.'
+    subscribers[name] = subscribers[name] | {"do": {"pipeline": drafted["pipeline"]}}
+    draft.start = draft.saved | {"subscribers": list(subscribers.values())}
+    draft.notes = [f"{said} Nothing is saved yet.", *drafted["notes"]]
