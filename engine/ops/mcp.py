@@ -102,11 +102,12 @@ def _listed(call: Working, server: OpenServer) -> Listed:
 
     async def ask() -> None:
         try:
-            listing.set_result(await call.engine.service(McpServers).list_afresh(server))
+            await call.engine.service(McpServers).list_afresh(server)
+            listing.set_result(None)
         except Exception as error:
             listing.set_exception(error)
         finally:
-            listing.cancel()
+            listing.cancel()  # If the engine stops first, the caller must not wait for ever.
 
     call.engine.spawn([ask])
     try:

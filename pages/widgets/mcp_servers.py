@@ -26,8 +26,8 @@ _LONGEST_DESCRIPTION = 160
 
 
 def draw() -> None:
-    _SECTION.draw(_SECTION.items(), _card, _fields)
     literal.quiet(f"Wakeful is an MCP server too. Give a coding assistant an API key and {session.address()}/mcp")
+    _SECTION.draw(_SECTION.items(), _card, _fields)
 
 
 def _card(server: Item) -> None:
@@ -53,7 +53,7 @@ def _fields(form: Form) -> None:
         _WAYS,
         default="url" if form.saved.get("url") else "command",
         required=True,
-        format_func={"command": "A command", "url": "A URL"}.get,
+        format_func=lambda each: "A URL" if each == "url" else "A command",
         **form.widget("#way"),
     )
     for name in (name for other, names in _WAYS.items() if other != way for name in names):
@@ -86,8 +86,8 @@ def _environment(form: Form) -> None:
             labels: dict[str, Any] = {"label_visibility": "collapsed" if position else "visible"}
             hidden: dict[str, Any] = {"type": "password", "autocomplete": "off", "placeholder": "Saved" if was else ""}
             with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-                name = st.text_input("Variable", was, disabled=bool(was), width=150, **row.widget("name"), **labels)
-                value = st.text_input("Its value", width=150, **hidden, **row.widget("value"), **labels)
+                name = st.text_input("Variable", was, disabled=bool(was), width=140, **row.widget("name"), **labels)
+                value = st.text_input("Its value", width=120, **hidden, **row.widget("value"), **labels)
                 entries.remove_button(number)
             if name or value:
                 env[name] = value or None

@@ -51,8 +51,4 @@ class OpenServer:
     def _hidden_env(self) -> list[OpenSecret]:
         """Longest first, since one value may hold another."""
         values = sorted(((value.strip(), name) for name, value in self.env.items()), key=lambda each: -len(each[0]))
-        return [
-            OpenSecret(Secret(name=name), value)  # type: ignore[call-arg]
-            for value, name in values
-            if len(value) >= SHORTEST_MASKED
-        ]
+        return [OpenSecret(Secret(name=name), value) for value, name in values if len(value) >= SHORTEST_MASKED]
