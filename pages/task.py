@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from wakeful.engine.insight.wording import headline
 from wakeful.pages.widgets import (
@@ -23,11 +24,12 @@ from wakeful.pages.widgets import (
 from wakeful.pages.widgets.session import Item
 
 _CARDS_A_PAGE = 10
+_LONGEST_LABEL = 60
 _TONES: dict[str, literal.Tone] = {"failed": "error", "blocked": "warning"}
 
 
 def render() -> None:
-    number = st.query_params.get("id")
+    number = st.query_params.get("id", "")
     if not number:
         session.go("tasks")
     overview = _overview(number)
@@ -68,24 +70,31 @@ def _summary(task: Item) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             literal.text(task["title"], strong=True)
             layout.status(task["status"])
-        ended = task["finished_at"]
-        facts = {
-            "Subscriber": task["subscriber"],
-            "Thread": task["thread"],
-            "Ended": ended and f"{session.local(ended)}, after {timeline.lasted(ended - task['created_at'])}",
-            "Spent": ", ".join(tasks.spent(task["tokens"], task["cost"])),
-        }
         with st.container(horizontal=True, gap="large"):
-            with st.container(gap=None, width="content"):
-                literal.quiet("Agent")
-                session.link("agent", task["agent"], name=task["agent"])
-            for label, fact in facts.items():
-                if fact:
-                    with st.container(gap=None, width="content"):
-                        literal.quiet(label)
-                        literal.text(fact)
+            _facts(task)
         if about := tasks.about(task):
             literal.alert(about, _TONES.get(task["status"], "info"))
+
+
+def _facts(task: Item) -> None:
+    def labelled(label: str) -> DeltaGenerator:
+        with (place := st.container(gap=None, width="content")):
+            literal.quiet(label)
+        return place
+
+    with labelled("Agent"):
+        session.link("agent", task["agent"], name=task["agent"])
+    with labelled("Subscriber"):
+        literal.text(task["subscriber"])
+    if thread := task["thread"]:
+        with labelled("Thread"):
+            session.link("agent", literal.span(thread[:_LONGEST_LABEL]), name=task["agent"], tab="Desk", thread=thread)
+    if ended := task["finished_at"]:
+        with labelled("Ended"):
+            literal.text(f"{session.local(ended)}, after {timeline.lasted(ended - task['created_at'])}")
+    if spent := tasks.spent(task["tokens"], task["cost"]):
+        with labelled("Spent"):
+            literal.text(", ".join(spent))
 
 
 def _cards(task: Item) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -39,7 +39,12 @@ def steps(reader: Reader, task: Task, names: Collection[str] | None = None) -> l
     found = reader.rows(Step, Step.c.task == task.id, *([] if names is None else [Step.c.name.in_(names)]))
     named = [] if names is None else [Effect.c.step.in_(names)]
     sent = {each.step: each for each in reader.rows(Effect, Effect.c.task == task.id, ~Effect.c.superseded, *named)}
-    return [Step(**vars(step) | {"input": sent[step.name].request}) if step.name in sent else step for step in found]
+    return [changed(step, input=sent[step.name].request) if step.name in sent else step for step in found]
+
+
+def changed(step: Step, **columns: Any) -> Step:
+    """A copy to show. Setting a row's attribute would count as a change to the store."""
+    return Step(**vars(step) | columns)
 
 
 def _about(task: Task) -> list[sa.ColumnElement[bool]]:

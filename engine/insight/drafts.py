@@ -62,7 +62,7 @@ def _add(made: Draft, step: Step, origins: Origins) -> str | None:
         return None
     op = named(step.op)
     tracer = Tracer(origins, op)
-    node = {"op": op.name, "args": tracer.rewrite(step.input)}
+    node: dict[str, Any] = {"op": op.name, "args": tracer.rewrite(step.input)}
     name = next(each for each in _names(op, node["args"]) if each not in made.pipeline)
     if (last := next(reversed(made.pipeline), None)) and last not in PipelineStep.model_construct(**node).after:
         node["needs"] = [last]

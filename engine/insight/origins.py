@@ -18,6 +18,7 @@ Path = tuple[str | int, ...]
 _MOST_VALUES = 50_000
 _WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+|#")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _UNWRITABLE = re.compile(r"[{}]")
 _IDS = {"id", "iid", "number", "#"}
 _NAMES = {*_IDS, "name", "login", "username", "slug", "key", "sku", "code"}
@@ -87,6 +88,10 @@ def spelled(path: Path) -> str:
     return "".join(keys).removeprefix(".")
 
 
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
 def words_in(name: str) -> list[str]:
     return [word.lower().removesuffix("s") for word in _WORDS.findall(name)]
 
@@ -127,7 +132,7 @@ def _stands_alone(origin: Origin, *, in_prose: bool) -> bool:
     text = as_text(origin.value).strip()
     if text.lower() in _COMMON:
         return False
-    if text.lstrip("-").replace(".", "", 1).isdigit():
+    if is_number(text):
         return len(text.strip("-0.")) >= 2 and len(text) >= 3
     if not _NAMES.isdisjoint(origin.key[-1:]):
         return len(text) >= 3

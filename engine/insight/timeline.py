@@ -10,7 +10,7 @@ from wakeful.engine.ops.shapes import View
 from wakeful.store import stories, tasks
 from wakeful.store.reader import Reader
 from wakeful.store.skimming import Skimmer
-from wakeful.store.stories import Line
+from wakeful.store.stories import Line, changed
 from wakeful.store.tasks import StepStatus, Task
 
 Progress = Literal[StepStatus, "running", "cancelled"]
@@ -21,9 +21,9 @@ _ENDINGS = {
     "run.failed": "failed",
     "run.interrupted": "interrupted",
     "task.completed": "done",
-    "task.blocked": "paused",
+    "task.blocked": "blocked",
     "task.cancelled": "cancelled",
-    "run.completed": "paused",
+    "run.completed": "blocked",
 }
 """The first of these that is told of a run says how it ended."""
 _PARTS = re.compile(r"[\[.]")
@@ -39,8 +39,8 @@ class LineView(View):
 
 class RunView(View):
     number: int
-    status: Literal["running", "done", "paused", "failed", "interrupted", "cancelled"]
-    """A run that is `paused` ended so that its task could wait."""
+    status: Literal["running", "done", "blocked", "failed", "interrupted", "cancelled"]
+    """A run that is `blocked` ended so that its task could wait."""
     started_at: datetime
     ended_at: datetime | None
     lines: list[LineView]
@@ -67,7 +67,7 @@ class StepOutline(View):
 class Entry(NamedTuple):
     run: int
     step: tasks.Step | None
-    """None stands for a run that is the last to have taken no step."""
+    """None stands for a run that has no step to show: later runs took them again."""
 
 
 def steps_now(reader: Reader, task: Task) -> list[tasks.Step]:
@@ -75,19 +75,21 @@ def steps_now(reader: Reader, task: Task) -> list[tasks.Step]:
     steps = {step.name: step for step in tasks.steps_of(Skimmer(reader), [task.id])}
     for line in stories.under_way(reader, task) if task.status == "running" else ():
         name = str(line.step)
-        before = vars(steps[name]) if name in steps else {"name": name, "op": line.detail, "started_at": line.time}
-        steps[name] = tasks.Step(**before | {"status": "running", "run": task.run, "time": line.time, "due_at": None})
-    if task.finished_at:
-        left = (step for step in list(steps.values()) if step.status == "waiting")
-        steps |= {step.name: tasks.Step(**vars(step) | {"status": "cancelled", "due_at": None}) for step in left}
+        before = steps.get(name) or tasks.Step(name=name, op=str(line.detail), started_at=line.time)  # type: ignore[call-arg]
+        steps[name] = changed(before, status="running", run=task.run, time=line.time, due_at=None)
+    for name, step in steps.items():
+        if task.finished_at and step.status == "waiting":
+            steps[name] = changed(step, status="cancelled", due_at=None)
+        # A step that is made of parts is saved after them, but began with the first.
+        if (whole := steps.get(_whole_of(name))) and whole.started_at > step.started_at:
+            steps[whole.name] = changed(whole, started_at=step.started_at)
     return list(steps.values())
 
 
 def entries(steps: Sequence[tasks.Step], runs: range) -> list[Entry]:
     """The steps in order, with an entry for each of `runs` that has none."""
     bare = set(runs) - {step.run for step in steps}
-    by_start = sorted(steps, key=lambda step: step.started_at)
-    found = [*(Entry(step.run, step) for step in by_start), *(Entry(run, None) for run in bare)]
+    found = [*(Entry(step.run, step) for step in steps), *(Entry(run, None) for run in bare)]
     return sorted(found, key=lambda entry: entry.run)
 
 
@@ -102,9 +104,13 @@ def progress(task: Task, steps: Sequence[tasks.Step], declared: Sequence[str]) -
     """The status of each declared step that has begun. One of many items, or a model's, is told from its parts."""
     parts: dict[str, dict[str, str]] = defaultdict(dict)
     for step in steps:
-        parts[_PARTS.split(step.name)[0]][step.name] = step.status
+        parts[_whole_of(step.name)][step.name] = step.status
     between_parts = "cancelled" if task.finished_at else "running" if task.status == "running" else "waiting"
     return {name: _of_whole(name, parts[name], between_parts) for name in declared if name in parts}
+
+
+def _whole_of(name: str) -> str:
+    return _PARTS.split(name)[0]
 
 
 def _of_whole(name: str, parts: dict[str, str], between_parts: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus
 
 from wakeful.engine import documents
-from wakeful.engine.insight.origins import Origin, Origins, Path, spelled
+from wakeful.engine.insight.origins import Origin, Origins, Path, is_number, spelled
 from wakeful.engine.ops.registry import Op
 from wakeful.engine.refusals import Refusal
 
@@ -15,9 +15,9 @@ _SETTINGS = ("method", "secret", "timeout", "limit", "tool", "subscriber", "sche
 _OPENS_A_TAG = re.compile(r"\{(?=[{%#]| *event\.)")
 _READ_AS_SYNTAX = re.compile(rf"{_OPENS_A_TAG.pattern}|\{{(?=\r|\Z)|\r")
 _AUTHORITY = re.compile(r"[^/]*//[^/?#]*")
-_JOINED_BEFORE = re.compile(r"(\w|\d[.,:-]|%[0-9A-F]?)\Z")
+_JOINED_BEFORE = re.compile(r"(\w|\d[.,:-]|%)\Z")
 _JOINED_AFTER = re.compile(r"\w|[.,:-]\d")
-_SPACE_IN_A_URL = re.compile(r"%[0-9A-F]{2}")
+_PERCENT_ESCAPE = re.compile(r"%[0-9A-F]{2}")
 _LAST_WORD = re.compile(r"(\w*\W{0,3}#|\w+)\W{0,4}\Z")
 
 
@@ -25,6 +25,26 @@ class _Hit(NamedTuple):
     start: int
     end: int
     origins: list[Origin]
+
+
+class _Syntax(NamedTuple):
+    """A kind of text, and what keeps another event's value from breaking out of its place there."""
+
+    spell: Callable[[str], str]
+    takes_text: Callable[[str], bool]
+    """Whether text may stand after this much. Elsewhere only a number may."""
+    quoted: str
+
+
+_PROSE = _Syntax(str, lambda before: True, "{}")
+_QUERY = _Syntax(
+    lambda value: value.replace("'", "''"), lambda before: before.count("'") % 2 == 1, """{} | replace("'", "''")"""
+)
+_JSON = _Syntax(
+    lambda value: documents.dump(value).decode()[1:-1],
+    lambda before: re.sub(r"\\.", "", before).count('"') % 2 == 1,
+    "({} | string | tojson)[1:-1]",
+)
 
 
 class Tracer:
@@ -57,14 +77,21 @@ class Tracer:
         return value
 
     def _text(self, text: str, path: Path) -> str:
-        spell, insert = _IN_A_QUERY if path == ("q",) else _IN_JSON if _is_json(text) else _IN_PROSE
-        hits = self._hits(text, lambda value: {spell(value)}, lambda value, start: True)
+        syntax = _QUERY if path == ("q",) else _JSON if _is_json(text) else _PROSE
+
+        def fits(value: str, start: int) -> bool:
+            return syntax.takes_text(text[:start]) or is_number(value)
+
+        hits = self._hits(text, lambda value: {syntax.spell(value)}, fits)
         own, template = _pieces(text, hits), ""
         if any(re.search(r"\w", piece) for piece in own):
             self.fixed.append(spelled(path))
         for piece, hit in zip(own, hits, strict=False):
             origin = self._choose(hit.origins, path)
-            template += f"{_escaped(piece)}{{{{ {insert(origin, text[: hit.start])} }}}}"
+            inserted = (
+                syntax.quoted.format(origin.expression) if syntax.takes_text(text[: hit.start]) else _number(origin)
+            )
+            template += f"{_escaped(piece)}{{{{ {inserted} }}}}"
         return template + _escaped(own[-1]) if hits else str(_as_written(text))
 
     def _url(self, url: str, path: Path) -> str:
@@ -114,7 +141,7 @@ def _places(spelling: str, text: str) -> Iterator[tuple[int, str]]:
     """Each place where it stands by itself, and the word before it."""
     start = text.find(spelling)
     while start >= 0:
-        before = _SPACE_IN_A_URL.sub(" ", text[max(start - 60, 0) : start])
+        before = _PERCENT_ESCAPE.sub(" ", text[max(start - 60, 0) : start])
         if not (_JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, start + len(spelling))):
             yield start, word[1] if (word := _LAST_WORD.search(before)) else ""
         start = text.find(spelling, start + 1)
@@ -155,24 +182,8 @@ def _is_json(text: str) -> bool:
     return False
 
 
-def _into_a_query(origin: Origin, before: str) -> str:
-    if before.count("'") % 2:
-        return f"""{origin.expression} | replace("'", "''")"""
-    return f"{origin.expression} | {'float' if isinstance(origin.value, float) else 'int'}"
-
-
-def _into_json(origin: Origin, before: str) -> str:
-    is_in_quotes = re.sub(r"\\.", "", before).count('"') % 2
-    return f"({origin.expression} | string | tojson)[1:-1]" if is_in_quotes else f"{origin.expression} | tojson"
-
-
-class _Setting(NamedTuple):
-    """How a value is written in some kind of text, and the expression that keeps another event's from breaking out."""
-
-    spell: Callable[[str], str]
-    insert: Callable[[Origin, str], str]
-
-
-_IN_PROSE = _Setting(str, lambda origin, before: origin.expression)
-_IN_A_QUERY = _Setting(lambda value: value.replace("'", "''"), _into_a_query)
-_IN_JSON = _Setting(lambda value: documents.dump(value).decode()[1:-1], _into_json)
+def _number(origin: Origin) -> str:
+    """An expression that fails, and so inserts nothing, if another event has text there."""
+    if isinstance(origin.value, str):
+        return f"{origin.expression} | {'float' if '.' in origin.value else 'int'}"
+    return f"{origin.expression} + 0"

@@ -9,15 +9,19 @@ import streamlit as st
 
 from wakeful.engine.declarations.reaction import PipelineStep, Reaction
 from wakeful.engine.routing.jinja import as_text
+from wakeful.pages.widgets import literal
 
 _LONGEST_LINE = 34
 _MOST_ACROSS = 5
+_MOST_UNSCROLLED = 12
+_MOST_ARROWS = 1000
+_TALLEST = 560
 TONES = {"done": "#16a34a", "running": "#2563eb", "waiting": "#d97706", "excused": "#d97706", "failed": "#dc2626"}
 _WORDS = {"excused": "failed, and went on"}
 
 # Colours come from here and not from the graph, so that they follow the theme.
 _CSS = f"""<style>
-.wk-graph text {{ fill: currentColor; }}
+.wk-graph text {{ fill: currentColor; font-family: Arial, sans-serif; }}
 .wk-graph .node {{ --tone: gray; }}
 .wk-graph .node path {{ stroke: var(--tone); fill: color-mix(in srgb, var(--tone) 12%, transparent); }}
 .wk-graph .edge {{ stroke: gray; }}
@@ -29,6 +33,9 @@ _CSS = f"""<style>
 def draw(pipeline: dict[str, Any], statuses: Mapping[str, str] | None = None) -> None:
     """`statuses` gives each step that has begun a step's status, or `running`. Raises `Invalid` for a bad pipeline."""
     steps = Reaction.parse({"pipeline": pipeline}).pipeline or {}
+    if (arrows := sum(len(step.after) for step in steps.values())) > _MOST_ARROWS:
+        literal.quiet(f"The graph has {arrows:,} arrows, and is not drawn with more than {_MOST_ARROWS:,}.")
+        return
     depths = _depths(steps)
     lines = [
         f'class="wk-graph" bgcolor=transparent rankdir={"LR" if max(depths.values()) <= _MOST_ACROSS else "TB"}',
@@ -37,8 +44,9 @@ def draw(pipeline: dict[str, Any], statuses: Mapping[str, str] | None = None) ->
         *(_node(name, step, (statuses or {}).get(name)) for name, step in steps.items()),
         *(f'"{need}" -> "{name}"' for name, step in steps.items() for need in step.after),
     ]
-    st.html(_CSS)
-    st.graphviz_chart("digraph { " + "\n".join(lines) + " }")
+    with st.container(gap=None, height=_TALLEST if len(steps) > _MOST_UNSCROLLED else "content"):
+        st.html(_CSS)
+        st.graphviz_chart("digraph { " + "\n".join(lines) + " }")
 
 
 def _depths(steps: Mapping[str, PipelineStep]) -> dict[str, int]:

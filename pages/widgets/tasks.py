@@ -100,9 +100,10 @@ def by_hand(agent: Item) -> None:
 def about(task: Item) -> str:
     """Why it waits or failed, and what it was given."""
     handed = ", ".join(f"{each['collection']}/{each['id']}" for each in task["records"] or [])
+    error, wait = task["error"], _WAITS.get(task["waiting_for"])
+    says_why = error and (task["finished_at"] or task["waiting_for"] in ("model", "budget"))
     said = [
-        task["error"],
-        _WAITS.get(task["waiting_for"]),
+        *([error] if says_why else [wait, error and f"Last problem: {error}"]),
         task["wake_at"] and f"Due {session.local(task['wake_at'])}.",
         task["batch"] and f"A batch of {literal.counted(task['batch'], 'event')}.",
         handed and f"Records: {handed}.",

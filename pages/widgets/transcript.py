@@ -1,6 +1,7 @@
 """What a model was told, said and did, read as a conversation."""
 
 from functools import partial
+from math import inf
 
 import streamlit as st
 
@@ -11,6 +12,7 @@ from wakeful.pages.widgets.session import Item
 
 _LONGEST_PROSE = 2000
 _LONGEST_ARGUMENTS = 300
+_PLACES: dict[str, tuple[float, ...]] = {"brief": (0,), "ask": (inf,), "": (inf, inf)}
 
 
 def draw(task: Item, conversations: list[str]) -> None:
@@ -19,15 +21,13 @@ def draw(task: Item, conversations: list[str]) -> None:
     )
     page, pager = timeline.page_of(task, f"transcript {task['id']} {whole}", within=whole)
     # A tool's result may be large, so it is read only when it is opened.
-    spoken = [step["name"] for step in page["steps"] if step["op"] in ("brief", "model")]
+    spoken = [step["name"] for step in page["steps"] if step["op"] in ("brief", "model") and step["status"] == "done"]
     said = {step["name"]: step for step in session.items("task/steps", id=task["id"], names=spoken)}
     for step in sorted(page["steps"], key=partial(_place, whole)):
-        if step["op"] == "brief":
-            _brief(said[step["name"]])
-        elif step["name"] == whole:
+        if step["name"] == whole:
             _answer(task, step)
-        elif step["op"] == "model" and step["status"] == "done":
-            _turn(said[step["name"]])
+        elif step["name"] in said:
+            (_brief if step["op"] == "brief" else _turn)(said[step["name"]])
         else:
             _call(task, step)
     pager.buttons(page["next"])
@@ -35,8 +35,8 @@ def draw(task: Item, conversations: list[str]) -> None:
 
 def _place(whole: str, step: Item) -> tuple[float, ...]:
     """A turn's calls follow it in the order that it made them, whenever each ended."""
-    parts = step["name"].removeprefix(whole).split(".")[1:]
-    return (0,) if parts == ["brief"] else (*(int(part) if part.isdigit() else 1e9 for part in parts),) or (2e9,)
+    part = step["name"].removeprefix(whole).removeprefix(".")
+    return _PLACES.get(part) or tuple(int(each) for each in part.split(".") if each.isdecimal())
 
 
 def _brief(step: Item) -> None:
@@ -51,8 +51,12 @@ def _turn(step: Item) -> None:
         literal.quiet(", ".join([f"The model, turn {name.rpartition('.')[2]}", *timeline.spent(step)]))
         if system := (step["input"] or {}).get("system"):
             layout.panel("Its instructions", f"system-{name}", partial(excerpts.show, system, f"{name}-system"))
-        if text := step["result"]["text"]:
-            literal.text(text) if len(text) <= _LONGEST_PROSE else excerpts.show(text, name)
+        for line in step["log"] or ():
+            literal.quiet(line)
+        if len(text := step["result"]["text"] or "") > _LONGEST_PROSE:
+            excerpts.show(text, name)
+        elif text:
+            literal.text(text)
         for call in step["result"]["calls"]:
             args = call["args"] if isinstance(call["args"], str) else documents.dump(call["args"]).decode()
             cut = args[:_LONGEST_ARGUMENTS] + "…" * (len(args) > _LONGEST_ARGUMENTS)
