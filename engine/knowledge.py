@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
@@ -77,7 +77,7 @@ def revise(commit: Commit, domain: str, key: str, text: str | None, actor: str, 
     commit.keep(counts, domain, counts.get(domain, 0) + bool(text) - bool(note.text))
     note.text, note.version, note.updated_at, note.updated_by = text or "", note.version + 1, commit.now, actor
     # Any agent may hear the event, so the text is not in it.
-    which = {"domain": domain, "key": key, "version": note.version}
+    which: dict[str, Any] = {"domain": domain, "key": key, "version": note.version}
     commit.add(Revision(note=note.id, text=text, time=commit.now, actor=actor, task=task.id if task else None, **which))
     topic = "knowledge.stored" if text else "knowledge.deleted"
     journal.publish(commit, topic, journal.Body.of(which), source="knowledge", actor=actor, **journal.caused_by(task))

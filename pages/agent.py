@@ -27,12 +27,10 @@ def render() -> None:
         _notices(agent, rows)
     grid.draw(rows)
     held = agent["paused"] or bool(pausing.all_paused_since())
-    with st.container():
-        _subscribers(subscribers, held=held)
     declared = Agent.parse(agent["declaration"])
     sections: dict[str, Callable[[], None]] = {
         "Desk": partial(desk.draw, declared, subscribers, held=held),
-        "Tasks": partial(_tasks, agent, its_own),
+        "Tasks": partial(_tasks, agent, subscribers, its_own, held=held),
     }
     if not declared.uses_a_model:  # The first tab is the one that opens.
         sections = dict(reversed(sections.items()))
@@ -41,7 +39,10 @@ def render() -> None:
     layout.tabs(sections, in_url=True)
 
 
-def _tasks(agent: Item, its_own: str) -> None:
+def _tasks(agent: Item, subscribers: list[Item], its_own: str, *, held: bool) -> None:
+    with st.container():
+        _subscribers(subscribers, held=held)
+    st.header("Recent tasks", anchor=False)
     tasks.by_hand(agent)
     tasks.table(live.watch(lambda: session.items("task/list", q=its_own, limit=_RECENT)))
     session.link("activity", "All its activity", ":material/history:", agent=agent["name"])

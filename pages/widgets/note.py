@@ -117,6 +117,10 @@ def _restore(which: Item, revision: Item, latest: Item) -> None:
 
 
 def _difference(before: Item | None, after: Item) -> str:
-    old, new = (each["text"].split("\n") if each and each["text"] else [] for each in (before, after))
+    old, new = _lines(before), _lines(after)
     lines = islice(unified_diff(old, new, lineterm="", n=2), 3, None)  # Past its heading.
     return "\n".join("…" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)
+
+
+def _lines(revision: Item | None) -> list[str]:
+    return str(revision["text"]).split("\n") if revision and revision["text"] else []

@@ -34,7 +34,11 @@ def listed(op: str, q: str, limit: int = 100) -> Item:
 class Thread:
     def __init__(self, agent: str, name: str) -> None:
         self.agent, self.name = agent, name
-        self._state: dict[str, Any] = session.visit().setdefault(f"{agent}/{name}", {"limit": _AT_ONCE, "cards": []})
+        self._key = f"thread-{agent}/{name}"
+        self._just_opened = session.visit().get("thread") != self._key
+        if self._just_opened:
+            session.visit().update({"thread": self._key, "in thread": {"limit": _AT_ONCE, "cards": []}})
+        self._state: dict[str, Any] = session.visit()["in thread"]
         limit = self._state["limit"]
         here = f"agent = {session.quoted(agent)} and thread {f'= {session.quoted(name)}' if name else 'is null'}"
         self._messages = live.watch(lambda: session.call("desk/list", agent=agent, thread=name, limit=limit))
@@ -54,17 +58,20 @@ class Thread:
         self._state["cards"].clear()
 
     def draw(self) -> None:
-        entries, key = self._entries(), f"thread-{self.agent}-{self.name}"
+        entries = self._entries()
         # Following the end would slide one card's buttons under a pointer that was on another's.
-        follows = len(self._state["cards"]) < 2 and self._state["limit"] == _AT_ONCE
-        with st.container(key=key, height=_HEIGHT if entries else "content", border=True, autoscroll=follows):
+        follows = self._just_opened or (len(self._state["cards"]) < 2 and self._state["limit"] == _AT_ONCE)
+        with st.container(key=self._key, height=_HEIGHT if entries else "content", border=True, autoscroll=follows):
             self._older()
             for entry in entries:
                 entry.draw()
             if not entries:
                 literal.text("Nothing here yet", strong=True, quiet="Its reports, questions and tasks will show here.")
-            if any(card["id"] not in self._state["cards"] for card in self._open):
-                literal.quiet("More cards are waiting. They come as you decide these.")
+        with st.container():
+            if len(self._open) > _MOST_CARDS:
+                literal.quiet(f"Over {_MOST_CARDS} cards are waiting in this thread. More show as you decide these.")
+            elif self._open and len(self._state["cards"]) > 1:
+                literal.quiet(f"Waiting for you in this thread: {literal.counted(len(self._open), 'card')}.")
 
     def _entries(self) -> list[_Entry]:
         places = self._state["cards"]

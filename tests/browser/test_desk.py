@@ -1,7 +1,10 @@
 """An agent's desk, and the cards that ask a question."""
 
+import sys
+
 from playwright.sync_api import expect
 
+from support import mcp_server
 from support.agents import agent, rule, send
 from support.journey import choose, click, field, fill, pick, settle
 from support.waiting import eventually
@@ -102,3 +105,20 @@ def test_a_question_is_answered_in_a_form_made_from_its_schema(server, visit):
     assert task["result"]["value"] == answer
     click(page, "Clear decided cards")
     expect(page.locator(f".st-key-row-decided-{asked['id']}")).to_contain_text("What shall I order?")
+
+
+def test_a_call_to_a_tool_is_edited_on_its_card_before_it_is_made(server, visit):
+    server.op("mcp/put", name="shop", command=[sys.executable, mcp_server.__file__])
+    call = {"server": "shop", "tool": "echo", "args": {"n": 500}}
+    server.op("agent/put", **agent({"op": "mcp/call", "args": call}, mcp=["shop"]))
+    server.publish()
+    asked = server.open_card()
+    page = visit("/agent?name=scout&tab=Desk")
+    expect(page.get_by_test_id("stCode")).to_contain_text('"tool": "echo"')
+    page.get_by_text("Edit before approving").click()
+    fill(page, "n", "50")
+    expect(page.get_by_test_id("stCode")).not_to_contain_text("500")
+    page.get_by_role("button", name="Approve", exact=True).click()
+
+    (task,) = eventually(lambda: server.all("task", f"id = '{asked['task']}' and status = 'done'"))
+    assert '{"n": 50}' in str(task["result"])
