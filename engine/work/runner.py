@@ -35,8 +35,9 @@ async def _attempt(run: Run) -> Outcome:
             return Done(await react(run))
     except Halt as halt:
         return Halted.of(halt)
-    except TimeoutError:
-        why = f"The run passed its time limit of {spell(limit)}. Raise `timeout` to allow more."
+    except TimeoutError as error:
+        where = getattr(error.__cause__, "__notes__", ())
+        why = " ".join([f"The run passed its time limit of {spell(limit)}.", *where, "Raise `timeout` to allow more."])
         # Code that never returns would only do so again.
         return Halted.of(Failed(why, passing=not run.subscriber.do.workflow))
     except asyncio.CancelledError:

@@ -55,7 +55,8 @@ def killed_at(process, database_url, outside):
 
 
 def test_every_fault_point_has_a_case():
-    assert list(CASES) == list(get_args(Point))
+    # test_step_kills.py stops at "step.saved".
+    assert {*CASES, "step.saved"} == set(get_args(Point))
 
 
 # A process is slow to start, so PostgreSQL is left to the random kills.

@@ -1,0 +1,50 @@
+"""A real kill -9 after each step of a workflow and of a pipeline. No finished step is repeated."""
+
+import pytest
+
+from support.agents import agent, publish, rule, send
+from support.doomed import run_until_killed
+from support.servers import InProcess
+from support.workflows import install, last_task, traced
+
+WORKFLOW = """
+async def flow(wf, url):
+    word = await wf.step("think", trace, "thought")
+    await wf.op("event/publish", topic="app.done")
+    await wf.op("http/send", method="POST", url=url, json=word)
+    return await wf.step("think", trace, "again")
+"""
+
+
+@pytest.fixture
+def killed_after_each(tmp_path, database_url, outside):
+    """Kills a task's server once for each of its steps, and gives the one that starts after that."""
+    server = InProcess(tmp_path / "home", database_url)
+    install(server, WORKFLOW)
+
+    def play(do, steps):
+        declared = agent(do, outside=[rule(outside)], permissions=["*"])
+        calls = [("agent/put", declared), ("event/publish", {"topic": "app.ping"})]
+        for kill in range(steps):
+            run_until_killed(server.home, database_url, "step.saved", *(() if kill else calls))
+        task = last_task(server.start())
+        assert (task["status"], [step["run"] for step in task["steps"]]) == ("done", list(range(1, steps + 1)))
+        assert len(server.all("event", "topic = 'app.done'")) == 1
+        return server
+
+    yield play
+    server.stop()
+
+
+def test_workflow_killed_after_each_step_repeats_none(killed_after_each, outside):
+    server = killed_after_each({"workflow": "shop/workflows.py:flow", "input": {"url": outside.url}}, steps=4)
+
+    assert (traced(server), [each.json for each in outside.received]) == (["thought", "again"], ["thought"])
+
+
+@pytest.mark.one_database
+def test_pipeline_killed_after_each_step_repeats_none(killed_after_each, outside):
+    each = {**send(outside.url, json="{{ item }}"), "for_each": [1, 2], "parallel": 1, "needs": "tell"}
+    killed_after_each({"pipeline": {"tell": publish(), "each": each}}, steps=4)
+
+    assert [each.json for each in outside.received] == [1, 2]
