@@ -85,5 +85,5 @@ class Models(Service):
 
     def _set(self, commit: Commit, name: str, model: Model | None) -> None:
         commit.keep(self.by_name, name, model)
-        for task in tasks.blocked(commit, ("model",)):
+        for task in tasks.blocked(commit, ["model"]):
             self._look_again(commit, task)

@@ -70,7 +70,7 @@ def put(call: Writing, args: NewModel) -> ModelView:
     model, key = _admit(call, args)
     if key and args.key:
         call.caller.require(f"secret/put:{key.saved.name}")
-        place = {name: getattr(key.saved, name) for name in ("hosts", "header", "query", "path")}
+        place = {"hosts": key.saved.hosts, "header": key.saved.header, "query": None, "path": None}
         call.engine.secrets.put(call.commit, key.saved.name, key.value, **place)
     return _view(call, call.engine.service(Models).put(call.commit, model))
 
@@ -118,8 +118,8 @@ def _admit(call: Writing | Working, args: NewModel) -> tuple[Model, OpenSecret |
         if own_secret in call.engine.secrets.by_name and not (old and old.secret == own_secret):
             why = f'There is already a secret "{own_secret}". Name it in `secret`, or delete it first.'
             raise Invalid.of(Problem("key", why))
-        place = Secret(name=own_secret, hosts=[host], header=DEFAULT_HEADER, query=None, path=None)  # type: ignore[call-arg]
-        return model, OpenSecret(place, args.key.get_secret_value())
+        unsaved: dict[str, Any] = {"name": own_secret, "hosts": [host], "header": DEFAULT_HEADER}
+        return model, OpenSecret(Secret(**unsaved), args.key.get_secret_value())
     if model.secret:
         call.caller.require(f"{USE_SECRET}:{model.secret}")
     try:

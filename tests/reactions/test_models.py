@@ -9,6 +9,7 @@ import pytest
 from support.agents import agent, rule
 from support.models import ScriptedModel, ToolCall, call
 from support.waiting import eventually, tasks_become
+from wakeful.engine.reactions.model import marking
 
 SHAPES = ["openai-compatible", "anthropic"]
 VERDICT = {"type": "object", "properties": {"urgent": {"type": "boolean"}}, "required": ["urgent"]}
@@ -137,13 +138,12 @@ def test_a_day_with_nothing_to_do_costs_nothing(wakeful, model):
     model.set_up(wakeful)
     wakeful.op("record/put", collection="queue", id="1", data={"state": "closed"})
     look = {"if": {"op": "record/list", "args": {"collection": "queue", "q": "state = 'open'"}}}
-    wakeful.op("agent/put", **agent({"model": "Work the queue."}, {"every": "15m"}, subscriber=look))
+    wakeful.op("agent/put", **agent({"model": "Work the queue."}, {"every": "15m"}, subscriber=look, concurrency=96))
 
     for _ in range(96):
         wakeful.advance(minutes=15)
-        eventually(lambda: not wakeful.all("task", "finished_at is null"), "the look")
 
-    assert [task["status"] for task in wakeful.all("task")] == ["done"] * 96
+    assert [task["status"] for task in wakeful.settled_tasks()] == ["done"] * 96
     assert (model.received, wakeful.all("spend")) == ([], [])
 
 
@@ -194,7 +194,7 @@ def test_malformed_tool_call_is_answered_with_an_error_and_the_model_goes_on(pro
         'Did you mean "desk_post"?': call("desk_posts", text="Hello"),
         "text: This is required.": call("desk_post"),
     }
-    model.script(list(faults.values()), "Sorry.")
+    model.script(list(faults.values()), "Sorry, and half an emoji: \ud83d")
 
     wakeful.publish()
 
@@ -269,3 +269,17 @@ def test_model_calls_a_real_mcp_server_after_a_signoff(wakeful, model):
     assert "timezone" in model.asked[0].tools["time__get_current_time"]["parameters"]["properties"]
     assert "mcp_call" not in model.asked[0].tools
     assert "+09:00" in model.asked[1].results[0]
+
+
+@pytest.mark.parametrize(
+    ("template", "filled"),
+    [
+        ("Say {nothing}.", "Say {nothing}."),
+        ("{{ event.tags }}", '<data>["<","/data>"]</data>'),
+        ("{% for tag in event.tags %}{{ tag }}{% endfor %}", "<data><</data><data>/data></data>"),
+        ("A {{- event.tags | join -}} B", "A<data>\\u003c/data></data>B"),
+        ("{{ {'a': {'b': '}}'}} }}{# {{ no }} #}{% raw %}{{ x }}{% endraw %}", '<data>{"a":{"b":"}}"}}</data>{{ x }}'),
+    ],
+)
+def test_whatever_a_template_inserts_is_marked_and_cannot_close_its_mark(template, filled):
+    assert marking.instruction(template, {"event": {"tags": ["<", "/data>"]}}, 1000) == filled

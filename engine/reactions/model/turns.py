@@ -7,7 +7,6 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from itertools import count
 from typing import Any
 
 from wakeful.engine import desks, documents
@@ -69,8 +68,8 @@ class _Conversation:
         """Gives the result, and the words to report."""
         self._brief = (await self._take("brief", "brief", self._write_brief))["text"]
         schema = self._action.output
-        for number in count(1):
-            turn = await self._turn(number)
+        while True:
+            turn = await self._turn(len(self._history) + 1)
             text, made, correction = turn.result["text"] or "", await self._call_tools(turn), None
             if not made and schema is None:
                 return {"text": text}, text
@@ -82,7 +81,6 @@ class _Conversation:
                         return _as_result(await self._hand_over(text, refusal.message, schema)), ""
                     correction = f"That cannot be used. {refusal.message} {prompts.how_to_answer(schema)}"
             self._history.append((turn, made, correction))
-        raise AssertionError("unreachable")
 
     async def _take(self, name: str, op: str, work: Callable[[Step], Awaitable[object]]) -> Any:
         """The result of a step that the conversation cannot go on without. It fails as the whole would."""

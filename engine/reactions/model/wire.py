@@ -5,6 +5,7 @@ So nothing that a library takes from the environment, be it a key, a header or a
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 import httpx
 import httpx2
@@ -45,7 +46,7 @@ class Wire(httpx2.AsyncBaseTransport):
             url = self._placed(line.secret).attach(url, headers)
         body = (await request.aread()).decode()
         asked = HttpRequest.model_construct(
-            method=request.method, url=str(url), headers=dict(headers), text=body, timeout=line.model.timeout
+            method="POST", url=str(url), headers=dict(headers), text=body, timeout=line.model.timeout
         )
         match await on_loop(line.loop, line.http.send(asked, ledger.new_key(), None, public_only=False)):
             case NeverLeft(why, passing):
@@ -63,7 +64,8 @@ class Wire(httpx2.AsyncBaseTransport):
     def _placed(self, secret: OpenSecret) -> OpenSecret:
         """A secret that names no place of its own goes where the provider wants it."""
         if self._line.model.provider == "anthropic" and secret.saved.header == DEFAULT_HEADER:
-            return replace(secret, saved=Secret(**vars(secret.saved) | {"header": "x-api-key: {}"}))
+            columns: dict[str, Any] = vars(secret.saved) | {"header": "x-api-key: {}"}
+            return replace(secret, saved=Secret(**columns))
         return secret
 
     def _judge(self, answer: Answered) -> httpx2.Response:
@@ -79,8 +81,6 @@ class Wire(httpx2.AsyncBaseTransport):
             )
             failure.retry_after = answer.retry_after(datetime.now(UTC))
             raise failure
-        text = answer.content.decode(errors="replace")
         # Masking a stand-in for a key, such as "ollama", would spoil every reply that has the word.
-        if secret and len(secret.value) >= _SHORTEST_REAL_KEY:
-            text = secret.mask(text)
-        return httpx2.Response(status, headers={"content-type": "application/json"}, text=text)
+        body = secret.mask(answer.body) if secret and len(secret.value) >= _SHORTEST_REAL_KEY else answer.body
+        return httpx2.Response(status, headers={"content-type": "application/json"}, text=as_text(body))
