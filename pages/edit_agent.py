@@ -37,12 +37,13 @@ def render() -> None:
     draft.untouched = draft.untouched or form.document
     draft.touched |= form.document != draft.untouched
     text.follow(form.document, is_open=bool(in_yaml.open))
-    as_text = bool(in_yaml.open and not form.problems.unreadable)
+    obstacle = in_yaml.open and text.obstacle(form)
+    as_text = in_yaml.open and not obstacle
     with in_yaml:
         if as_text:
             text.draw()
-        elif in_yaml.open:
-            literal.alert("Some of the form cannot be written as YAML yet. Put right what is marked there.", "warning")
+        elif obstacle:
+            literal.alert(obstacle, "warning")
         below_text = st.container()
     problems = _offer_to_save(name, draft, text.document if as_text else form.document, form)
     if as_text:

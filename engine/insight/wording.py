@@ -26,6 +26,8 @@ _HEADLINES = {
     "effect.skipped": "Request skipped",
     "task.requested": "Task asked for",
     "task.retried": "Task tried again",
+    "knowledge.stored": "Note saved",
+    "knowledge.deleted": "Note deleted",
     "slot.met": "Deadline met",
     "slot.missed": "Scheduled time missed",
     "slot.merged": "Joined a waiting task",
@@ -40,6 +42,7 @@ _HEADLINES = {
     "audit.topic.put": "Topic declared",
     "audit.topic.delete": "Topic undeclared",
     "audit.record.import": "Records imported",
+    "audit.mcp.tools": "MCP tools listed",
     "audit.login.create": "Sign-in link made",
     "audit.login.use": "Signed in",
     "audit.login.revoke": "Signed out",
@@ -49,9 +52,11 @@ _BY_FIRST_TOKEN = {
     "app": "Event published",
     "clock": "Clock struck",
     "ingress": "Webhook refused",
+    "desk": "Desk message",
 }
 _BY_ENDS = {("poll", "item"): "Poll found an item", ("file", "changed"): "File overwritten"}
 _ANY_FILE = re.compile(r"file\.([\w-]+)\.\*")
+_NOUNS = {"mcp": "MCP server"}
 _PAST_TENSES = {"put": "saved", "look": "checked"}
 _CRON_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 
@@ -102,7 +107,7 @@ def headline(topic: str) -> str:
     first, *rest = topic.split(".")
     if first == "audit":
         noun, verb = rest
-        return f"{noun.capitalize()} {_PAST_TENSES.get(verb) or verb.removesuffix('e') + 'ed'}"
+        return f"{_NOUNS.get(noun) or noun.capitalize()} {_PAST_TENSES.get(verb) or verb.removesuffix('e') + 'ed'}"
     plain = f"{first.capitalize()} {rest[-1].replace('_', ' ')}"
     return _BY_FIRST_TOKEN.get(first) or _BY_ENDS.get((first, rest[-1]), plain)
 

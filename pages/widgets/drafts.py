@@ -73,7 +73,7 @@ def end(name: str) -> None:
 
 def _may_replace(parameter: str) -> bool:
     with layout.notice("unsaved", f"You have unsaved changes here. Opening {_ORIGINS[parameter]} would discard them."):
-        st.button("Keep my changes", on_click=st.query_params.pop, args=(parameter,))
+        st.button("Keep my changes", on_click=st.query_params.__delitem__, args=(parameter,))
         return st.button("Discard them and open it")
 
 

@@ -225,9 +225,10 @@ def forget(key: str) -> None:
 def switch(form: Form, name: str, label: str, among: Mapping[str, str], shown: str, **options: Any) -> str:
     """A choice of which fields to show, by the titles in `among`. Those that it hides keep what was typed."""
     widget = form.widget(f"#{name}")
-    return st.segmented_control(
+    chosen: str = st.segmented_control(
         label, among, default=shown, required=True, format_func=among.__getitem__, **widget, **options
     )
+    return chosen
 
 
 def one_of(

@@ -1,6 +1,7 @@
 """What an agent's model is given, and how much it may spend."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import streamlit as st
 
@@ -81,7 +82,7 @@ def _knowledge(form: Form, agent: str | None, owners: Mapping[str, str | None]) 
     left, right = st.columns(2)
     with left:
         about = "The notes that it owns and writes. A domain has one owner. Pick one, or type a new name."
-        options = {"format_func": titled, "accept_new_options": True}
+        options: dict[str, Any] = {"format_func": titled, "accept_new_options": True}
         form.choice("domain", "Knowledge domain", ["", *owners], placeholder="Its own name", help=about, **options)
     with right:
         others = [domain for domain, owner in owners.items() if owner is None or owner != agent]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import streamlit as st
 
@@ -12,6 +13,7 @@ from wakeful.engine.packages import yaml
 from wakeful.engine.refusals import Invalid, Problem
 from wakeful.pages.widgets import literal
 from wakeful.pages.widgets.drafts import Draft
+from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.session import Item
 
 _CSS = "<style>.st-key-yaml textarea { font-family: monospace; font-size: .875rem; min-height: 24rem; }</style>"
@@ -32,6 +34,7 @@ class YamlTab:
         """Hand what was typed to the form, unless `misfits` finds something."""
         self._draft, self._key = draft, f"{draft.key}#yaml"
         self._agreed: _Agreed = st.session_state.setdefault(f"{self._key}-agreed", _Agreed())
+        self._parse = cache(lambda text: yaml.Parsed(text.encode()))
         self.faults: list[str] = []
         """Why the form cannot show what is typed."""
         if self._text == self._agreed.text:
@@ -54,7 +57,7 @@ class YamlTab:
 
     @property
     def document(self) -> Item:
-        document = yaml.Parsed(self._text.encode()).document
+        document = self._parse(self._text).document
         if not isinstance(document, dict):
             raise yaml.BadYaml(1, "An agent is keys and values, as in name: greeter.")
         return document
@@ -68,6 +71,16 @@ class YamlTab:
             agreed.text, agreed.document = yaml.dump(document), document
             self.undo()
 
+    def obstacle(self, form: Form) -> str | None:
+        """Why the text cannot stand for this form, if it cannot."""
+        if form.problems.unreadable:
+            return "Some of the form cannot be written as YAML yet. Put right what is marked there."
+        try:
+            self._parse(self._text)
+        except yaml.BadYaml as bad:
+            return f"This agent can be edited only in the form. {bad.why}"
+        return None
+
     def undo(self) -> None:
         st.session_state[self._key] = self._agreed.text
 
@@ -78,7 +91,7 @@ class YamlTab:
             literal.quiet("It is checked when you click outside it. Comments are not saved.")
 
     def by_line(self, problems: Sequence[Problem]) -> list[str]:
-        parsed = yaml.Parsed(self._text.encode())
+        parsed = self._parse(self._text)
         return [self._at(parsed.line_of(each.field), str(each)) for each in problems]
 
     def _at(self, line: int, why: str) -> str:

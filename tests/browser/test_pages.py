@@ -5,7 +5,19 @@ import pytest
 from playwright.sync_api import expect
 
 from support.agents import agent, publish, rule, send
-from support.journey import choose, click, declaration, download_csv, field, fill, go, open_every_section, save, settle
+from support.journey import (
+    choose,
+    choose_op,
+    click,
+    declaration,
+    download_csv,
+    field,
+    fill,
+    go,
+    open_every_section,
+    save,
+    settle,
+)
 from support.outside import Answer
 from support.waiting import eventually
 
@@ -94,8 +106,7 @@ def test_a_saved_agent_can_lose_its_secret_and_gain_a_condition_and_a_subscriber
     click(page, "Add a subscriber")
     fill(page, "Time of day", "07:30")
     expect(page.get_by_text("Every day at 07:30")).to_be_visible()
-    page.get_by_role("combobox", name="Then").last.click()
-    page.get_by_role("option", name="event/publish").click()
+    choose_op(page, "event/publish")
     fill(page.locator("[class*=subscribers-1]").first, "Topic", "app.morning")
     save(page)
 

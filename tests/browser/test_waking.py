@@ -10,15 +10,14 @@ from playwright.sync_api import expect
 
 from support import packages
 from support.agents import agent, publish
-from support.journey import choose, click, declaration, enter, field, fill, go, pick, save, settle, tick
+from support.journey import choose, choose_op, click, declaration, enter, field, fill, go, pick, save, settle, tick
 from support.waiting import eventually
 
 
 def new_agent(visit, **options):
     page = visit("/edit", **options)
     fill(page, "Name", "scout")
-    page.get_by_role("combobox", name="Then").click()
-    page.get_by_role("option", name="event/publish").click()
+    choose_op(page, "event/publish")
     fill(page, "Topic", "app.done")
     return page
 

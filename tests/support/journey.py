@@ -49,10 +49,23 @@ def fill(within, label, text):
     field(within, label).blur()
 
 
+def open_list(page, box):
+    """A list closes when it is drawn again, or when the page scrolls."""
+    settle(page)
+    box.evaluate("each => { each.scrollIntoView({block: 'center'}); return new Promise(requestAnimationFrame) }")
+    box.click()
+
+
 def choose(page, label, option):
-    settle(page)  # A list that is drawn again closes.
-    page.get_by_role("combobox", name=label).click()
+    open_list(page, page.get_by_role("combobox", name=label))
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def choose_op(page, op):
+    """For the last subscriber."""
+    open_list(page, box := page.get_by_role("combobox", name="Then").last)
+    box.fill(op)
+    page.get_by_role("option", name=f"{op}:").click()
 
 
 def enter(page, label, text):
