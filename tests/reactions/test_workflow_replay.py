@@ -139,3 +139,31 @@ def test_send_in_doubt_goes_to_a_person_even_if_the_code_would_catch_its_failure
 
     wakeful.op("signoff/settle", id=wakeful.open_card()["id"], outcome="resend")
     assert (last_task(wakeful)["result"], len(outside.received)) == (200, 2)
+
+
+def test_awkward_asyncio_neither_hangs_a_run_nor_upsets_its_replay(wakeful, outside):
+    code = """
+    async def over_a_socket(port):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        await asyncio.to_thread(time.sleep, 0.01)
+        writer.write(b"GET / HTTP/1.0\\r\\n\\r\\n")
+        return (await reader.read()).split()[1].decode()
+    async def stubborn(wf):
+        while True:
+            try: await wf.sleep("1h"); return
+            except BaseException: pass
+    async def flow(wf, port):
+        polled = asyncio.create_task(wf.step("socket", over_a_socket, port))
+        while not polled.done():
+            await asyncio.sleep(0)
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(wf.step("fails", int, "x"))
+                group.create_task(wf.sleep("9d"))
+        except* StepFailed:
+            await stubborn(wf)
+        return polled.result()
+    """
+    assert start(wakeful, code, given={"port": outside.server_port})["wake_at"] == "2027-01-04T09:00:00Z"
+    wakeful.advance(hours=1)
+    assert (last_task(wakeful)["result"], len(outside.received)) == ("200", 1)

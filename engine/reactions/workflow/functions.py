@@ -28,8 +28,7 @@ class _Ended(NamedTuple):
 
 async def take(session: Session, folder: Path, function: partial[Any], call: Call) -> None:
     async def work() -> None:
-        # In a task of its own, which the function is free to cancel.
-        result, error = await asyncio.create_task(_attempt(function, call))
+        result, error = await _attempt(function, call)
         if session.is_closed:
             raise Halt
         if error:
@@ -54,7 +53,15 @@ async def _attempt(function: Callable[[], Any], call: Call) -> _Ended:
             ended = _caught(function)
         else:
             ended = await asyncio.to_thread(_caught, function)
-        return _Ended(await ended.result) if isinstance(ended.result, Awaitable) else ended
+        # In a task of its own, which the function is free to cancel.
+        return await asyncio.create_task(_awaited(ended.result)) if isinstance(ended.result, Awaitable) else ended
+    except BaseException as error:
+        return _Ended(error=error)
+
+
+async def _awaited(result: Awaitable[Any]) -> _Ended:
+    try:
+        return _Ended(await result)
     except BaseException as error:
         return _Ended(error=error)
 

@@ -16,16 +16,12 @@ from typing import Any
 
 from wakeful.engine.reactions.workflow.calls import Call
 from wakeful.engine.reactions.workflow.history import History
-from wakeful.engine.reactions.workflow.threads import Loop
+from wakeful.engine.reactions.workflow.loop import Loop, disregard
 from wakeful.engine.work.outcomes import Failed, Halt, Halted
 from wakeful.engine.work.runs import Run
 
 # How long a branch that waits for something other than a step, such as `asyncio.sleep`, is waited for.
 _SECONDS_BEFORE_A_HALT, _SECONDS_BEFORE_A_MISMATCH = 2, 30
-_ROUNDS_OF_CANCELLING, _SECONDS_A_ROUND = 20, 0.05
-
-_undying: list[asyncio.Task[Any]] = []
-"""Tasks that would not be cancelled. Collecting one would run its code on whichever thread did so."""
 
 
 class Session:
@@ -59,13 +55,13 @@ class Session:
         """Run it until it returns or can go no further. Raises what it raised, or a halt."""
         self.loop = loop = Loop(self._move)
         self._main = loop.create_task(main())
-        self._main.add_done_callback(_disregard)
+        self._main.add_done_callback(disregard)
         try:
             self._run_until_stopped(loop)
             return self._outcome(self._main)
         finally:
             self.is_closed = True
-            _wind_up(loop)
+            loop.wind_up()
 
     async def take(self, op: str, name: str, arguments: Any, work: Callable[[Call], Awaitable[object]]) -> Any:
         """The result of the calling branch's next step."""
@@ -100,7 +96,8 @@ class Session:
 
     def see_through(self, work: Coroutine[Any, Any, object]) -> None:
         """Start work that the run does not end without, whatever becomes of the branch that asked for it."""
-        self._in_flight.add(task := _Uncancellable(work, loop=self.loop))
+        assert self.loop is not None
+        self._in_flight.add(task := self.loop.adopt(_Uncancellable(work, loop=self.loop)))
         task.add_done_callback(self._came_back)
 
     def abandon(self) -> None:
@@ -207,25 +204,3 @@ class Broke(Exception):
 class _Uncancellable(asyncio.Task[Any]):
     def cancel(self, msg: object = None) -> bool:
         return False
-
-
-def _wind_up(loop: Loop) -> None:
-    """Unwind the branches that are left. Their `finally` blocks run here, and can take no step."""
-    try:
-        for _ in range(_ROUNDS_OF_CANCELLING):
-            if not (left := asyncio.all_tasks(loop)):
-                break
-            for task in left:
-                asyncio.Task.cancel(task)
-                task.add_done_callback(_disregard)
-            with suppress(SystemExit, KeyboardInterrupt):
-                loop.run_until_complete(asyncio.wait(left, timeout=_SECONDS_A_ROUND))
-        loop.run_until_complete(loop.shutdown_asyncgens())
-    finally:
-        _undying.extend(asyncio.all_tasks(loop))
-        loop.close()
-
-
-def _disregard(task: asyncio.Task[Any]) -> None:
-    if not task.cancelled():
-        task.exception()

@@ -24,12 +24,14 @@ LARGEST = 25_000_000
 _LONGEST_SHOWN = 10_000
 
 _SPELLED_OUT = (str, int, float, bytes, date, time, timedelta, Decimal, Enum, PurePath, UUID)
+_strictly = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
+_in_order = json.JSONEncoder(sort_keys=True).encode
 
 
 def as_json(value: object, what: str) -> Any:
     """The value as it would be read back: a tuple is a list, and a key is text."""
     try:
-        text = json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        text = _strictly(value).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise Invalid(f"{what} must be JSON: dicts, lists, text, numbers, booleans and None. {error}.") from None
     if len(text) > LARGEST:
@@ -94,4 +96,4 @@ def shown(outlined: Any) -> Any:
 
 
 def digest(*outlined: object) -> str:
-    return blake2b(json.dumps(outlined, sort_keys=True).encode(), digest_size=10).hexdigest()
+    return blake2b(_in_order(outlined).encode(), digest_size=10).hexdigest()
