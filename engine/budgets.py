@@ -9,18 +9,12 @@ from datetime import UTC, datetime, time, timedelta
 from functools import partial
 
 from wakeful.engine.commit import Commit
-from wakeful.engine.declarations.model import CHARACTERS_A_TOKEN, Model
 from wakeful.engine.service import Service
 from wakeful.engine.work import lifecycle
 from wakeful.engine.work.outcomes import Waiting
 from wakeful.engine.work.steps import Usage
 from wakeful.store.models import Spend, spent_on
 from wakeful.store.tasks import Task
-
-_LONG_REPLY = 4096
-"""The tokens to allow for a reply, where the model sets no limit."""
-_LARGE_MODELS_RATE = 15 / 1_000_000
-"""The dollars to allow for a token, until a reply has shown what the model costs."""
 
 
 def day_of(moment: datetime) -> str:
@@ -40,11 +34,9 @@ class Budgets(Service):
         super().__init__(commit)
         self._latest = {spend.agent: spend for spend in spent_on(commit, day_of(commit.now))}
         self._in_flight: defaultdict[str, _InFlight] = defaultdict(_InFlight)
-        self._rates: dict[tuple[str, str], float] = {}
-        """Dollars a token in each model's last call; zero if its price is unknown."""
 
     @asynccontextmanager
-    async def allowance(self, agent: str, model: Model, characters: int) -> AsyncIterator[None]:
+    async def allowance(self, agent: str, expected: Usage) -> AsyncIterator[None]:
         """Room for one call, which must be charged before it is left.
 
         A call starts only if those under way cannot reach a limit, so an agent passes one by about a call,
@@ -56,7 +48,7 @@ class Budgets(Service):
                 midnight = datetime.combine(self.engine.clock().astimezone(UTC), time(), UTC) + timedelta(days=1)
                 raise Waiting("budget", why, midnight, partial(self._look_again, why))
             await flight.one_ended.wait()
-        flight.calls.append(expected := self._expect(model, characters))
+        flight.calls.append(expected)
         try:
             yield
         finally:
@@ -64,7 +56,7 @@ class Budgets(Service):
             flight.one_ended.set()
             flight.one_ended.clear()
 
-    def charge(self, commit: Commit, agent: str, model: Model, usage: Usage) -> None:
+    def charge(self, commit: Commit, agent: str, usage: Usage) -> None:
         day = day_of(commit.now)
         spend = commit.get(Spend, f"{day}/{agent}") or commit.add(Spend(key=f"{day}/{agent}", agent=agent, day=day))
         spend.calls += 1
@@ -75,14 +67,6 @@ class Budgets(Service):
         else:
             spend.cost = (spend.cost or 0) + usage.cost
         commit.keep(self._latest, agent, spend)
-        self._rates[model.provider, model.model] = (usage.cost or 0) / (usage.tokens_in + usage.tokens_out)
-
-    def _expect(self, model: Model, characters: int) -> Usage:
-        tokens = characters // CHARACTERS_A_TOKEN, model.max_tokens or _LONG_REPLY
-        if model.price:
-            return Usage(*tokens, model.price.of(*tokens))
-        rate = self._rates.get((model.provider, model.model), _LARGE_MODELS_RATE)
-        return Usage(*tokens, rate * sum(tokens))
 
     def _limit_reached(self, agent: str, expected: list[Usage]) -> str | None:
         budget, spend = self.engine.roster.member(agent).declared.budget, self._latest.get(agent)

@@ -20,7 +20,7 @@ def models(*, tasks: int = 200, provider: str = "openai-compatible"):
     with default_server() as server, ScriptedModel() as model, chromium() as browser:
         model.set_up(server.start(), provider)
         server.op("model/test", name="default")
-        server.op("agent/put", **agent({"model": "Think."}, concurrency=tasks))
+        server.op("agent/put", **agent({"model": "Think."}, concurrency=tasks, budget={"tokens_per_day": 10**9}))
         page = browser.new_page()
         page.goto(server.sign_in_link)
         _page_load(page, server)

@@ -89,3 +89,24 @@ def test_model_that_never_finishes_fails_at_its_rounds_and_goes_on_from_there_if
 
     tasks_become(wakeful, "done")
     assert len(model.received) == 17
+
+
+@pytest.mark.one_database
+def test_calls_wait_for_each_other_only_if_their_price_could_reach_the_limit(wakeful, model):
+    model.set_up(wakeful)
+    wakeful.op("agent/put", **thinker(budget={"per_day": 0.0001}, concurrency=3))
+    model.script("Done.", after=(release := threading.Event()))
+    for _ in range(3):
+        wakeful.publish()
+    eventually(lambda: len(model.received) == 3, "three unpriced calls at once")
+    release.set()
+    tasks_become(wakeful, *["done"] * 3)
+
+    model.set_up(wakeful, "openai", model="gpt-4o")
+    model.script("Done.", after=(release := threading.Event()))
+    for _ in range(3):
+        wakeful.publish()
+    tasks_become(wakeful, *["done"] * 3, *["running"] * 3)
+    release.set()
+
+    assert sorted(task["status"] for task in wakeful.settled_tasks()) == ["blocked"] * 2 + ["done"] * 4

@@ -52,6 +52,11 @@ async def ask(line: Line, transcript: Transcript) -> Reply:
     return await on_loop(_libraries_loop(), _ask(line, transcript))
 
 
+async def most_for(model: Model, transcript: Transcript) -> Usage:
+    """About the most that asking could come to."""
+    return await on_loop(_libraries_loop(), _most_for(model, transcript))
+
+
 async def on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, V]) -> V:
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
 
@@ -60,6 +65,12 @@ async def _ask(line: Line, transcript: Transcript) -> Reply:
     from wakeful.engine.reactions.model import providers
 
     return await providers.ask(line, transcript)
+
+
+async def _most_for(model: Model, transcript: Transcript) -> Usage:
+    from wakeful.engine.reactions.model import providers
+
+    return providers.most_for(model, transcript)
 
 
 @cache

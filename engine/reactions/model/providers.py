@@ -10,6 +10,7 @@ from pydantic_ai import messages, models
 from pydantic_ai.direct import model_request
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.usage import RequestUsage
 
 from wakeful.engine import documents
 from wakeful.engine.declarations.model import CHARACTERS_A_TOKEN, Model
@@ -21,6 +22,8 @@ from wakeful.engine.work.steps import Usage
 
 _RESPONSE = TypeAdapter(messages.ModelResponse)
 _ANTHROPIC_MAX_TOKENS = 8192
+_LONG_REPLY = 4096
+"""The tokens to allow for a reply, where nothing limits it."""
 _FLAWS = {
     "length": "ran out of room before it had finished its reply. Raise its max_tokens, or ask for less.",
     "content_filter": "declined to answer.",
@@ -44,6 +47,15 @@ async def ask(line: Line, transcript: Transcript) -> Reply:
         except Exception as error:  # Given a reply of the wrong shape, a library may raise anything.
             what = f"gave a reply that cannot be read ({type(error).__name__}). Check its provider and base_url."
             raise wire.failure or wire.fail(what, passing=True) from error
+
+
+def most_for(model: Model, transcript: Transcript) -> Usage:
+    tokens = transcript.size // CHARACTERS_A_TOKEN, _max_tokens(model) or _LONG_REPLY
+    usage = RequestUsage(input_tokens=tokens[0], output_tokens=tokens[1])
+    imagined = messages.ModelResponse(
+        [], usage=usage, model_name=model.model, provider_name=model.provider, provider_url=str(model.address)
+    )
+    return Usage(*tokens, model.price.of(*tokens) if model.price else _list_price(imagined))
 
 
 def _client(model: Model, http: httpx2.AsyncClient) -> models.Model:
@@ -76,11 +88,14 @@ def _client(model: Model, http: httpx2.AsyncClient) -> models.Model:
     return OpenAIChatModel(model.model, provider=provider(openai_client=openai))
 
 
-def _settings(model: Model) -> ModelSettings:
+def _max_tokens(model: Model) -> int | None:
     # Left to itself, the library would ask Anthropic for so long a reply that it must be streamed.
-    max_tokens = model.max_tokens or (_ANTHROPIC_MAX_TOKENS if model.provider == "anthropic" else None)
+    return model.max_tokens or (_ANTHROPIC_MAX_TOKENS if model.provider == "anthropic" else None)
+
+
+def _settings(model: Model) -> ModelSettings:
     settings = ModelSettings(timeout=model.timeout.total_seconds())
-    if max_tokens:
+    if max_tokens := _max_tokens(model):
         settings["max_tokens"] = max_tokens
     if model.temperature is not None:
         settings["temperature"] = model.temperature

@@ -113,10 +113,10 @@ class _Conversation:
         whole = Transcript(self._system, self._brief, list(offered.values()), self._exchanges(model))
         transcript, what_was_cut = whole.fitted(model.room)
         step.log += filter(None, [what_was_cut])
-        async with self._budgets.allowance(run.task.agent, model, transcript.size):
+        async with self._budgets.allowance(run.task.agent, await calls.most_for(model, transcript)):
             await run.write(partial(_begin, step, model))
             reply = await calls.ask(line, transcript)
-            await run.engine.write(partial(self._record, step, model, reply, offered), Key(Task, run.task.id))
+            await run.engine.write(partial(self._record, step, reply, offered), Key(Task, run.task.id))
         if reply.flaw:
             raise Failed(reply.flaw)
 
@@ -128,11 +128,9 @@ class _Conversation:
             exchanges.append(Exchange(turn.result["reply"], results, correction))
         return exchanges
 
-    def _record(
-        self, step: Step, model: Model, reply: calls.Reply, offered: dict[str, tools.Tool], commit: Commit
-    ) -> None:
+    def _record(self, step: Step, reply: calls.Reply, offered: dict[str, tools.Tool], commit: Commit) -> None:
         """A call is paid for even if its reply is of no use, or its task has been cancelled meanwhile."""
-        self._budgets.charge(commit, self._run.task.agent, model, reply.usage)
+        self._budgets.charge(commit, self._run.task.agent, reply.usage)
         if reply.flaw or not (task := self._run.held(commit)):
             return
         if not reply.is_measured:
