@@ -34,7 +34,7 @@ def render() -> None:
     }
     if not declared.uses_a_model:  # The first tab is the one that opens.
         sections = dict(reversed(sections.items()))
-    if declared.uses_a_model or session.items("task/list", q=f"{its_own} and tokens > 0", limit=1):
+    if declared.uses_a_model or session.items("task/list", q=f"{its_own} and tokens > 0", limit=1, results=False):
         sections["Spend"] = partial(spend.draw, name)
     layout.tabs(sections, in_url=True)
 
@@ -44,7 +44,7 @@ def _tasks(agent: Item, subscribers: list[Item], its_own: str, *, held: bool) ->
         _subscribers(subscribers, held=held)
     st.header("Recent tasks", anchor=False)
     tasks.by_hand(agent)
-    tasks.table(live.watch(lambda: session.items("task/list", q=its_own, limit=_RECENT)))
+    tasks.table(live.watch(lambda: session.items("task/list", q=its_own, limit=_RECENT, results=False)))
     session.link("activity", "All its activity", ":material/history:", agent=agent["name"])
 
 

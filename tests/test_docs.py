@@ -14,7 +14,9 @@ from support.ports import listens
 from support.waiting import eventually, free_port
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.hosts import HostRule
-from wakeful.engine.declarations.subscriber import Batching, Reaction, Retry, Subscriber
+from wakeful.engine.declarations.mind import Budget, Knowledge
+from wakeful.engine.declarations.reaction import PipelineStep, Reaction, Retry
+from wakeful.engine.declarations.subscriber import Batching, Subscriber
 from wakeful.engine.declarations.trigger import Trigger, Unless
 from wakeful.engine.routing import templates
 from wakeful.engine.routing.filters import OPERATORS
@@ -24,6 +26,7 @@ pytestmark = pytest.mark.one_database
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
+WITH_EXAMPLES = "agents triggers schedules webhooks sending api data tasks folders pipelines desk knowledge"
 
 
 def text_of(*pages):
@@ -67,7 +70,8 @@ def test_first_agent_sends_what_its_page_says(shell):
 
 
 def test_commands_and_declarations_in_the_manual_are_accepted(shell, process):
-    manual = text_of("agents", "triggers", "schedules", "webhooks", "sending", "api", "data", "tasks", "folders")
+    manual = text_of(*WITH_EXAMPLES.split())
+    process.op("collection/put", name="bugs")
 
     declarations = [json.loads(each) for each in blocks("json", manual)]
     for declaration in declarations:
@@ -89,8 +93,8 @@ def test_templates_give_what_their_table_says():
 
 
 def test_every_key_operator_and_setting_is_in_the_manual():
-    manual = text_of("agents", "triggers", "schedules", "tasks", "sending", "server")
-    models = (Agent, Subscriber, Reaction, Retry, Batching, Trigger, Unless, HostRule)
+    manual = text_of(*(page.stem for page in DOCS.glob("*.md") if page.stem != "ops"))
+    models = (Agent, Subscriber, Reaction, PipelineStep, Budget, Knowledge, Retry, Batching, Trigger, Unless, HostRule)
     keys = [field.alias or key for model in models for key, field in model.model_fields.items()]
     variables = [f"WAKEFUL_{name.upper()}" for name in Settings.model_fields]
 

@@ -34,7 +34,7 @@ Every list takes q, a condition such as: status = 'failed' and agent = 'triage'.
 """
 
 _VERSION = version("wakeful")
-_OPS = {name.replace("/", "_"): op for name, op in ops().items()}
+_OPS = {op.tool_name: op for op in ops().values()}
 
 
 def _as_tool(name: str, op: Op) -> types.Tool:

@@ -53,7 +53,7 @@ def document() -> dict[str, Any]:
             for kind in Refusal.__subclasses__()
         }
         return {
-            "operationId": op.name.replace("/", "_"),
+            "operationId": op.tool_name,
             "tags": [op.name.partition("/")[0]],
             "summary": op.doc,
             "description": f"Needs the permission `{op.permission(op.scope and op.scope.upper())}`.",

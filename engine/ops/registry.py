@@ -86,6 +86,11 @@ class Op:
     def doc(self) -> str:
         return inspect.getdoc(self.handler) or ""
 
+    @property
+    def tool_name(self) -> str:
+        """As a model, an MCP client or a generated client knows it."""
+        return self.name.replace("/", "_")
+
     @cached_property
     def _formats(self) -> dict[str, str | None]:
         return {name: each.get("format") for name, each in self.input.model_json_schema()["properties"].items()}

@@ -5,6 +5,8 @@ from typing import Any
 
 from wakeful.engine import agents, documents
 from wakeful.engine.commit import Commit
+from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.knowledge import Domains
 from wakeful.engine.ops import registry
 from wakeful.engine.ops.collection import NewCollection
 from wakeful.engine.ops.ingress import NewIngress
@@ -47,16 +49,22 @@ class _Applying:
 
     def match(self, contents: Contents) -> None:
         faults = list(contents.faults)
-        for entry in contents.entries.values():
-            try:
-                self._put(entry)
-            except Refusal as refusal:
-                faults += entry.faults(refusal)
+        with self._engine.service(Domains).expecting(self._agents_after(contents)):
+            for entry in contents.entries.values():
+                try:
+                    self._put(entry)
+                except Refusal as refusal:
+                    faults += entry.faults(refusal)
         if faults:
             raise Broken(faults)
         for key in sorted(self._claims.keys() - contents.entries.keys()):
             self._take_away(*key.split("/", 1))
             self._ownership.release(self._commit, key)
+
+    def _agents_after(self, contents: Contents) -> dict[str, Agent | None]:
+        owned = dict.fromkeys(key.removeprefix("agent/") for key in self._claims if key.startswith("agent/"))
+        declared = (entry.declared for entry in contents.entries.values())
+        return owned | {each.name: each for each in declared if isinstance(each, Agent)}
 
     def _put(self, entry: Entry) -> None:
         claim, document = self._claims.get(entry.key), entry.declared.document()

@@ -72,6 +72,8 @@ def _after_halts(commit: Commit, run: Run, task: Task, outstanding: Outstanding,
     goes_on = not fatal and bool(waits or task.nudged or not task.called_off)
     if failures:
         task.error = fatal or failures[0].why
+    elif not any(each.waiting_for == "retry" for each in waits):
+        task.error = None
     in_doubt = _ask_about_doubts(commit, task, outstanding, task.error or "", goes_on=goes_on)
     if goes_on:
         _wait(commit, task, [each for each in waits if not (each.step and each.step.name in in_doubt)], in_doubt)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from wakeful.engine.refusals import Conflict, Invalid, Problem, Refusal
-from wakeful.pages.widgets import card_questions, card_requests, layout, literal, passages, session
+from wakeful.pages.widgets import card_questions, card_requests, layout, literal, session
 from wakeful.pages.widgets.form import Form, as_typed
 from wakeful.pages.widgets.session import Item
 
@@ -49,7 +49,7 @@ def draw(card: Item) -> None:
 
 def _question(card: Item, key: str, *, is_open: bool) -> Form:
     form = Form(key, {})
-    passages.draw(card["request"]["text"])
+    literal.passage(card["request"]["text"])
     card_questions.fields(form, card["request"].get("schema") or {}, disabled=not is_open)
     return form
 

@@ -48,17 +48,18 @@ class Table:
 
 
 class Pager:
-    """The viewer's place in a list that comes a page at a time, newest first."""
+    """The viewer's place in a list that comes a page at a time."""
 
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: str, labels: tuple[str, str] = ("Newer", "Older")) -> None:
+        self._back, self._on = labels
         self._cursors: list[str | None] = session.visit().setdefault(f"cursors of {key}", [None])
         self.cursor = self._cursors[-1]
 
     def buttons(self, following: str | None) -> None:
         if self.cursor or following:
             with st.container(horizontal=True):
-                st.button("Newer", on_click=self._cursors.remove, args=(self.cursor,), disabled=not self.cursor)
-                st.button("Older", on_click=self._cursors.append, args=(following,), disabled=not following)
+                st.button(self._back, on_click=self._cursors.remove, args=(self.cursor,), disabled=not self.cursor)
+                st.button(self._on, on_click=self._cursors.append, args=(following,), disabled=not following)
 
 
 def tabs(sections: Mapping[str, Callable[[], None]], *, in_url: bool = False) -> None:

@@ -37,6 +37,11 @@ def quiet(words: str) -> None:
     st.html(_line(words, "wk-quiet"))
 
 
+def passage(words: str) -> None:
+    """Text of any length, such as a message or a note, never cut short."""
+    st.html(f'<p class="wk">{escape(words)}</p>')
+
+
 def alert(words: str, tone: Tone = "error") -> None:
     st.html(f'<div role="alert">{_line(words, f"wk-alert wk-{tone}")}</div>')
 

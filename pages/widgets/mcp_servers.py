@@ -19,6 +19,7 @@ _SECTION = Section(
         "An MCP server gives agents tools. Each call needs a sign-off, unless you mark the tool free.",
     ),
     "It is stopped, and a call to one of its tools will fail.",
+    label="MCP server",
 )
 _WAYS = {"command": ("command", "cwd", "env"), "url": ("url", "secret")}
 _MARKS = {"free": "No sign-off", "repeatable": "Safe to repeat"}

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from wakeful.engine.refusals import Conflict, Refusal
-from wakeful.pages.widgets import acting, layout, literal, live, passages, session, tasks
+from wakeful.pages.widgets import acting, layout, literal, live, session, tasks
 from wakeful.pages.widgets.form import select
 from wakeful.pages.widgets.session import Item
 
@@ -63,7 +63,7 @@ def _guard(latest: Item) -> int:
 
 
 def _read(which: Item, latest: Item, state: dict[str, Any]) -> None:
-    passages.draw(latest["text"])
+    literal.passage(latest["text"])
     with st.container(horizontal=True):
         opened = {"text": latest["text"], "opened": latest["version"], "over": latest["version"]}
         st.button("Correct", icon=":material/edit:", on_click=state.update, args=(opened,))

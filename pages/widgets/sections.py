@@ -21,6 +21,8 @@ class Section:
     """Of deleting one."""
     make: str = "put"
     delete: str = "delete"
+    label: str | None = None
+    """As people spell it, if that differs."""
 
     @property
     def op(self) -> str:
@@ -65,11 +67,11 @@ class Section:
 
     def _form(self, fields: Callable[[Form], None], taken: list[str]) -> None:
         form = making.form_for(self.op)
-        st.subheader(f"{'Edit' if form.saved else 'New'} {self.noun}", anchor=False)
+        st.subheader(f"{'Edit' if form.saved else 'New'} {self.label or self.noun}", anchor=False)
         fields(form)
         verb = self.make.capitalize()
         if self.make == "put":
             verb = "Replace" if not form.saved and form.document.get("name") in taken else "Save"
-        making.submit(form, self.op, f"{verb} {self.noun}", "secret")
+        making.submit(form, self.op, f"{verb} {self.label or self.noun}", "secret")
         if form.saved:
             st.button("Cancel", f"{self.op}#cancel", on_click=making.start, args=(self.op, {}), type="tertiary")

@@ -55,7 +55,7 @@ def webhook(form: Form, offers: Offers) -> None:
     with form.field("topic"):
         left, right = st.columns(2)
         with left:
-            ingress = select("Ingress", schemes, ingress, **form.widget("#ingress"))
+            ingress = select("Ingress", schemes, ingress, format_func=_any_for_star, **form.widget("#ingress"))
         with right:
             start = f"hook.{ingress}."
             known = [each["name"].removeprefix(start) for each in offers.topics if each["name"].startswith(start)]
@@ -150,7 +150,7 @@ def _pick_source(form: Form, offers: Offers, kind: str, shown: str | None = None
     with form.field("topic"):
         left, right = st.columns(2)
         with left:
-            name = select(label, names, name, **form.widget(f"#{kind}"))
+            name = select(label, names, name, format_func=_any_for_star, **form.widget(f"#{kind}"))
         if len(changes) > 1:
             with right:
                 widget = form.widget(f"#{kind}-change")
@@ -165,3 +165,7 @@ def _pick_source(form: Form, offers: Offers, kind: str, shown: str | None = None
 
 def _wake_on_self(form: Form) -> None:
     form.flag("wake_on_self", "Wake on events that this agent caused, too")
+
+
+def _any_for_star(name: str) -> str:
+    return "Any" if name == "*" else name

@@ -9,7 +9,7 @@ import streamlit as st
 
 from wakeful.engine.permissions import actor_of
 from wakeful.engine.refusals import Forbidden
-from wakeful.pages.widgets import cards, layout, literal, live, passages, session, tasks
+from wakeful.pages.widgets import cards, layout, literal, live, session, tasks
 from wakeful.pages.widgets.session import Item
 
 _AT_ONCE = 25
@@ -23,10 +23,10 @@ class _Entry(NamedTuple):
     draw: Callable[[], None]
 
 
-def listed(op: str, q: str, limit: int = 100) -> Item:
+def listed(op: str, q: str, limit: int = 100, **more: object) -> Item:
     """A page of a list, which is empty if the viewer may read the desk but not this."""
     try:
-        return session.call(op, q=q, limit=limit)
+        return session.call(op, q=q, limit=limit, **more)
     except Forbidden:
         return {"items": [], "next": None}
 
@@ -42,7 +42,7 @@ class Thread:
         limit = self._state["limit"]
         here = f"agent = {session.quoted(agent)} and thread {f'= {session.quoted(name)}' if name else 'is null'}"
         self._messages = live.watch(lambda: session.call("desk/list", agent=agent, thread=name, limit=limit))
-        self._tasks = live.watch(lambda: listed("task/list", here, limit))
+        self._tasks = live.watch(lambda: listed("task/list", here, limit, results=False))
         self._open = live.watch(lambda: listed("signoff/list", f"{here} and status = 'open'"))["items"][::-1]
         self.awaits_an_answer = any(card["kind"] == "question" for card in self._open)
 
@@ -105,7 +105,7 @@ class Thread:
         bubble = st.chat_message("assistant" if its_own else "user", avatar=_avatar(message["author"]))
         with bubble.container(gap="xxsmall"):
             literal.quiet(f"{self.agent if its_own else message['author']} · {session.local(message['time'])}")
-            passages.draw(message["text"])
+            literal.passage(message["text"])
             replies = (each for each in self._messages["items"] if each is not message)
             if asked and asked["decided_by"] and all(each["signoff"] != asked["id"] for each in replies):
                 literal.quiet(cards.decision(asked))

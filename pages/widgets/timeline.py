@@ -13,19 +13,9 @@ A_PAGE = 25
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
-class _Pager(layout.Pager):
-    """For a list that comes oldest first."""
-
-    def buttons(self, following: str | None) -> None:
-        if self.cursor or following:
-            with st.container(horizontal=True):
-                st.button("Earlier", on_click=self._cursors.remove, args=(self.cursor,), disabled=not self.cursor)
-                st.button("Later", on_click=self._cursors.append, args=(following,), disabled=not following)
-
-
-def page_of(task: Item, key: str, **asked: object) -> tuple[Item, _Pager]:
+def page_of(task: Item, key: str, **asked: object) -> tuple[Item, layout.Pager]:
     """One page of `task/timeline`. Only while the task runs can that change and the task's own row not."""
-    pager = _Pager(key)
+    pager = layout.Pager(key, ("Earlier", "Later"))
 
     def look() -> Item:
         return session.call("task/timeline", id=task["id"], limit=A_PAGE, cursor=pager.cursor, **asked)

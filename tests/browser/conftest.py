@@ -6,7 +6,6 @@ import pytest
 
 from support.journey import chromium
 from support.servers import Process
-from wakeful.engine.ops.registry import ops
 
 _MADE_BY_TESTS = ("agent", "ingress", "folder", "poll", "mailbox", "collection", "model", "mcp", "secret")
 
@@ -50,7 +49,7 @@ def running(browser, tmp_path_factory):
 @pytest.fixture
 def server(running):
     yield running
-    for noun in (each for each in _MADE_BY_TESTS if f"{each}/delete" in ops()):
+    for noun in _MADE_BY_TESTS:
         for each in running.all(noun):
             running.op(f"{noun}/delete", name=each["name"])
     assert "Traceback" not in running.output

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from support.agents import agent, publish, rule, send
+from support.models import ScriptedModel
 from support.waiting import eventually
 from wakeful.engine.ops.registry import ops
 from wakeful.pages.widgets.session import quoted
@@ -136,7 +137,8 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
         password="secret",
         schedule={"every": "7d"},
     )
-    (wakeful.home / "packages" / "empty").mkdir(parents=True)
+    (wakeful.home / "packages" / "flows").mkdir(parents=True)
+    (wakeful.home / "packages" / "flows" / "workflows.py").write_text("async def rank(wf, leads): ...")
     eventually(
         lambda: wakeful.all("package") and all(wakeful.all(noun)[0]["state"] != "new" for noun in ("poll", "mailbox"))
     )
@@ -145,6 +147,13 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     wakeful.op("key/create", name="ci", permissions=["task/list"])
     wakeful.op("agent/put", **agent(send(outside.url), outside=[rule(outside, "always")]))
     wakeful.op("agent/put", **agent(publish(), {"every": "1h"}, name="clocked"))
+    wakeful.op("mcp/put", name="tools", command=["true"])
+    wakeful.op("knowledge/put", domain="scout", key="tone", text="Be brief.")
+    with ScriptedModel() as model:
+        model.set_up(wakeful)
+        wakeful.op("agent/put", name="thinker", persona="Brief")
+        wakeful.op("desk/post", agent="thinker", text="Hello")
+        wakeful.settled_tasks()
     wakeful.op("desk/post", agent="scout", text="Hello", thread="greetings")
     wakeful.publish()
     wakeful.op("signoff/approve", id=wakeful.open_card()["id"])
@@ -152,6 +161,7 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     for name in (name for name, op in ops().items() if "q" in op.input.model_fields):
         arguments = {"agent/versions": {"name": "scout"}, "record/list": {"collection": "deals"}}.get(name, {})
         arguments |= {"agent": "scout"} if name.startswith("desk/") else {}
+        arguments |= {"domain": "scout"} if name in ("knowledge/list", "knowledge/history") else {}
         item = wakeful.op(name, **arguments)["items"][0]
         terms = [term for field, value in item.items() for term in terms_true_of(f"{field}", value)]
         assert item in wakeful.op(name, q=" and ".join(terms), **arguments)["items"], name

@@ -75,8 +75,7 @@ async def refuse(call: dict[str, Any]) -> None:
 def _of_ops(run: "Run") -> dict[str, Tool]:
     held = (op for name, op in ops_for_agents().items() if name != MCP_CALL and run.caller.may_call(name))
     tools = (
-        Tool(op.name.replace("/", "_"), " ".join([op.doc, *_bounds(run, op)]), _schema(op.name), {"op": op.name})
-        for op in held
+        Tool(op.tool_name, " ".join([op.doc, *_bounds(run, op)]), _schema(op.name), {"op": op.name}) for op in held
     )
     return {tool.name: tool for tool in tools}
 

@@ -141,6 +141,13 @@ def upgrade() -> None:
         sa.Column("left_out", sa.BigInteger, nullable=False),
     )
     op.create_table(
+        "mcpserver",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("declaration", sa.String, nullable=False),
+        sa.Column("sealed_env", sa.LargeBinary, nullable=False),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
         "message",
         sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("agent", sa.String, nullable=False),
@@ -158,6 +165,17 @@ def upgrade() -> None:
         sa.Column("subscriber", sa.String, nullable=False),
         sa.Column("event", sa.BigInteger, nullable=False),
         sa.Column("size", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "note",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("address", sa.String, nullable=False, unique=True),
+        sa.Column("domain", sa.String, nullable=False),
+        sa.Column("key", sa.String, nullable=False),
+        sa.Column("text", sa.String, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
+        sa.Column("updated_by", sa.String, nullable=False),
     )
     op.create_table(
         "once",
@@ -186,10 +204,28 @@ def upgrade() -> None:
         sa.Column("error", sa.String),
     )
     op.create_table(
+        "revision",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("note", sa.BigInteger, nullable=False),
+        sa.Column("domain", sa.String, nullable=False),
+        sa.Column("key", sa.String, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("text", sa.String),
+        sa.Column("time", sa.DateTime, nullable=False),
+        sa.Column("actor", sa.String, nullable=False),
+        sa.Column("task", sa.BigInteger),
+    )
+    op.create_table(
         "rounds",
         sa.Column("root", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("returns", sa.Integer, nullable=False),
         sa.Column("stopped", sa.String),
+    )
+    op.create_table(
+        "savedmodel",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("document", sa.String, nullable=False),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
     )
     op.create_table(
         "schedule",
@@ -255,6 +291,17 @@ def upgrade() -> None:
         sa.CheckConstraint(
             "status IN ('open', 'approved', 'rejected', 'answered', 'settled', 'cancelled')", name="known_status"
         ),
+    )
+    op.create_table(
+        "spend",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("day", sa.String, nullable=False),
+        sa.Column("calls", sa.Integer, nullable=False),
+        sa.Column("unpriced_calls", sa.Integer, nullable=False),
+        sa.Column("tokens_in", sa.BigInteger, nullable=False),
+        sa.Column("tokens_out", sa.BigInteger, nullable=False),
+        sa.Column("cost", sa.Double),
     )
     op.create_table(
         "staged",
@@ -331,6 +378,18 @@ def upgrade() -> None:
         sa.Column("description", sa.String, nullable=False),
         sa.Column("json_schema", sa.String),
     )
+    op.create_table(
+        "wait",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("task", sa.BigInteger, nullable=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("pattern", sa.String, nullable=False),
+        sa.Column("conditions", sa.String, nullable=False),
+        sa.Column("due_at", sa.DateTime),
+        sa.Column("first_unread", sa.BigInteger),
+        sa.Column("last_unread", sa.BigInteger),
+        sa.Column("is_over", sa.Boolean, nullable=False),
+    )
     if op.get_bind().dialect.name == "postgresql":
         op.create_index("batched_by_first", "batched", ["first"])
         op.create_index("effect_by_task", "effect", ["task"])
@@ -339,7 +398,10 @@ def upgrade() -> None:
         op.create_index("event_by_topic", "event", ["topic", "id"])
         op.create_index("message_by_thread", "message", ["agent", "thread", "id"])
         op.create_index("missed_by_agent", "missed", ["agent", "id"])
+        op.create_index("note_by_domain", "note", ["domain", "id"])
         op.create_index("record_by_collection", "record", ["collection", "id"])
+        op.create_index("revision_by_domain", "revision", ["domain", "id"])
+        op.create_index("revision_by_key", "revision", ["domain", "key", "id"])
         op.create_index("seen_by_lookout", "seen", ["lookout"])
         op.create_index("signoff_by_task", "signoff", ["task"])
         op.create_index("signoff_open", "signoff", ["agent"], postgresql_where=sa.text("status = 'open'"))
