@@ -18,7 +18,7 @@ from support.cluster import cluster
 from support.workflows import install, put
 
 STEPS = 10
-AT_ONCE = 100
+AT_ONCE = 1000
 
 WORKFLOW = f"""
 def add_one(n):
