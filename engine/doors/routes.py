@@ -11,6 +11,7 @@ from wakeful.engine.doors.export import export_activity
 from wakeful.engine.doors.gate import Gate
 from wakeful.engine.doors.hooks import consent_to_hooks, receive_hook
 from wakeful.engine.doors.links import accept_invitation, sign_in
+from wakeful.engine.doors.mcp import serve_mcp
 from wakeful.engine.doors.oidc import come_back, go_to_provider
 from wakeful.engine.doors.openapi import serve_openapi
 from wakeful.engine.doors.shares import read_share
@@ -27,6 +28,7 @@ def routes(console: ASGIApp) -> list[BaseRoute]:
         Route("/api/{op:path}", call_op, methods=["POST"]),
         Route("/api/openapi.json", serve_openapi),
         Route("/shares/{name}/{verb}", read_share, methods=["POST"]),
+        Route("/mcp", serve_mcp, methods=["POST", *_NOT_POST]),
         Route("/healthz", _healthz),
         Route("/signin", sign_in),
         Route("/signin/invitation", accept_invitation, methods=["GET", "POST"]),

@@ -49,10 +49,23 @@ def fill(within, label, text):
     field(within, label).blur()
 
 
+def open_list(page, box):
+    """A list closes when it is drawn again, or when the page scrolls."""
+    settle(page)
+    box.evaluate("each => { each.scrollIntoView({block: 'center'}); return new Promise(requestAnimationFrame) }")
+    box.click()
+
+
 def choose(page, label, option):
-    settle(page)  # A list that is drawn again closes.
-    page.get_by_role("combobox", name=label).click()
+    open_list(page, page.get_by_role("combobox", name=label))
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def choose_op(page, op):
+    """For the last subscriber."""
+    open_list(page, box := page.get_by_role("combobox", name="Then").last)
+    box.fill(op)
+    page.get_by_role("option", name=f"{op}:").click()
 
 
 def enter(page, label, text):
@@ -69,6 +82,20 @@ def click(within, label):
 
 def pick(page, label):
     page.get_by_role("radio", name=label, exact=True).click()
+
+
+def tick(page, label):
+    page.get_by_text(label, exact=True).click()
+
+
+def open_every_section(page):
+    """A section of the agent form has no fields until it is opened."""
+    expect(page.get_by_role("button", name="Save agent")).to_be_visible()
+    settle(page)
+    closed = page.locator("details:not([open]) > summary").filter(has_not_text="try it")
+    closed.evaluate_all("all => all.forEach(each => each.click())")
+    expect(field(page, "Tasks at once")).to_be_visible()
+    settle(page)
 
 
 def save(page, name="scout"):
