@@ -74,8 +74,8 @@ def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: 
 
 
 def _switched(commit: Commit, agent: str | None, subscriber: str | None, actor: str, *, paused: bool) -> None:
-    data = {"agent": agent, "subscriber": subscriber, "status": "paused" if paused else "resumed"}
-    body = journal.Body.of(data)
+    status = "paused" if paused else "resumed"
+    body = journal.Body.of({"agent": agent, "subscriber": subscriber, "status": status, "was": None, "why": None})
     journal.publish(commit, "agent.status_changed", body, source="op", actor=actor, agent=agent, subscriber=subscriber)
     if not paused:
         commit.engine.service(Batches).tick(commit)

@@ -10,6 +10,8 @@ from wakeful.engine.permissions import (
     ALLOW_HOST,
     ALLOW_PATH,
     FREE_HOST,
+    FREE_PROGRAM,
+    PRIVATE_HOST,
     USE_ACCOUNT,
     USE_SECRET,
     USE_WORKFLOW,
@@ -20,8 +22,6 @@ from wakeful.engine.reactions.checks import permissions_needed
 from wakeful.engine.routing.verdicts import permission_to_hear
 from wakeful.store.accounts import Account
 
-# Not `command/free`, which whoever may run every `command/*` op would hold.
-_FREE_PROGRAM = "program/free"
 _OWN = ("task/create", "task/list", "task/get", "task/cancel", "desk/post", "desk/list", "desk/ask")
 _READING_NOTES = ("knowledge/get", "knowledge/search", "knowledge/list", "knowledge/history")
 
@@ -73,10 +73,11 @@ def grants_of(agent: Agent) -> list[str]:
         *(f"{USE_SECRET}:{name}" for name in agent.secrets),
         *(f"{ALLOW_HOST}:{rule.host}" for rule in agent.outside),
         *(f"{FREE_HOST}:{rule.host}" for rule in agent.outside if rule.signoff == "never"),
+        *(f"{PRIVATE_HOST}:{rule.host}" for rule in agent.outside if rule.private),
         *([f"{USE_ACCOUNT}:{agent.run_as}"] if agent.run_as else []),
         *(f"{ALLOW_PATH}:{doc.file}" for doc in agent.docs.values() if isinstance(doc, DocFile)),
         *(f"{ALLOW_PATH}:{file.path}" for file in agent.commands.files),
-        *(f"{_FREE_PROGRAM}:{start[0]}" for start in agent.commands.free),
+        *(f"{FREE_PROGRAM}:{start[0]}" for start in agent.commands.free),
         *(f"{USE_WORKFLOW}:{each.do.workflow}" for each in agent.subscribers if each.do.workflow),
     ]
 

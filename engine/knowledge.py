@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Invalid, Problem
 from wakeful.engine.service import Service
 from wakeful.store import knowledge
@@ -32,8 +33,9 @@ class Domains(Service):
         now = {name: member.declared for name, member in self.engine.roster.members.copy().items()}
         others = [each for each in {**now, **self._coming}.values() if each and each.name != agent.name]
         if owner := next((each for each in others if each.domain == agent.domain), None):
+            whose = "another agent" if owner.visible_to else f'the agent "{owner.name}"'
             why = (
-                f'The domain "{agent.domain}" belongs to the agent "{owner.name}", and a domain has one owner.'
+                f'The domain "{agent.domain}" belongs to {whose}, and a domain has one owner.'
                 " Name another here. To read this one, add it to knowledge.reads."
             )
             raise Invalid.of(Problem("knowledge.domain", why))
@@ -53,14 +55,16 @@ class Domains(Service):
         finally:
             self._coming = {}
 
-    def with_notes(self) -> list[str]:
-        return [name for name, count in self.counts.copy().items() if count]
+    def searchable(self, caller: Caller, among: Iterable[str]) -> list[str]:
+        """Those of the domains that have notes, and that the caller may search."""
+        held = (name for name in among if self.counts.get(name) and caller.holds(f"knowledge/search:{name}"))
+        return [name for name in held if not self.engine.roster.hides_domain(name, caller)]
 
 
-def bearing_on(engine: "Engine", agent: Agent, text: str, limit: int) -> list[Note]:
+def bearing_on(engine: "Engine", agent: Agent, caller: Caller, text: str, limit: int) -> list[Note]:
     """The notes of the agent's domains that have most to do with a text, the best first. It blocks."""
     domains = engine.service(Domains)
-    if not (readable := {name for name in (agent.domain, *agent.knowledge.reads) if domains.counts.get(name)}):
+    if not (readable := domains.searchable(caller, {agent.domain, *agent.knowledge.reads})):
         return []
     with engine.store.reading() as reader:
         return domains.index.search(reader, readable, text[:LONGEST_QUERY], limit)

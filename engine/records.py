@@ -165,7 +165,7 @@ class Editor:
     def put(self, name: str, data: dict[str, Any], old: Record | None) -> Record:
         """Give a record this data. `old` is what `find` gives for it."""
         data = {field: value for field, value in data.items() if field not in OWN_FIELDS}
-        if old and unchanged(old.data, data):
+        if old and unchanged(old.data, self.commit.engine.masks.hide(data)):
             return old
         self.rules.require(name, data)
         return self.write(name, data, old)

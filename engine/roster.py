@@ -103,6 +103,13 @@ class Roster:
         own = self.limited.get(caller.agent or "")
         return not (own and own <= roles)
 
+    def hides_domain(self, domain: str, caller: Caller) -> bool:
+        """Whether its notes are those of an agent that the caller may not see."""
+        members = self.members
+        return any(
+            domain == (members[name].declared.domain if name in members else name) for name in self.hidden_from(caller)
+        )
+
     def keeps_from(self, event: Event, caller: Caller) -> bool:
         """What a limited agent publishes or writes is meant for others to act on. The rest is its own story."""
         return self.hides(event.agent, caller) and not event.topic.startswith(("app.", "record."))

@@ -12,7 +12,7 @@ from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgre
 
 TaskStatus = Literal["ready", "running", "blocked", "done", "failed", "cancelled"]
 UNFINISHED = ("ready", "running", "blocked")
-WaitingFor = Literal["model", "budget", "signoff", "question", "retry", "event", "task", "time"]
+WaitingFor = Literal["model", "budget", "signoff", "question", "retry", "rate", "event", "task", "time"]
 """A task that waits for several things names the first of them here."""
 StepStatus = Literal["done", "skipped", "excused", "waiting", "failed"]
 

@@ -21,8 +21,7 @@ from pydantic import (
 )
 
 from wakeful.engine.declarations.base import Declared
-from wakeful.engine.declarations.hosts import Host
-from wakeful.engine.declarations.mailbox import Line, _certificate, _is_loopback, _one_host
+from wakeful.engine.declarations.mail_servers import Certificate, Line, OneHost, is_loopback
 from wakeful.engine.declarations.request import Text
 from wakeful.engine.declarations.values import Name
 
@@ -115,11 +114,11 @@ Body = Annotated[Text, Field(max_length=LONGEST_BODY)]
 
 class Outbox(Declared):
     name: Name
-    host: Annotated[Host, AfterValidator(_one_host)]
+    host: OneHost
     """The SMTP server, with its port if that is not the usual one."""
     security: Security | None = None
     """Default: `tls` on port 465, `none` on this machine, and otherwise `starttls`."""
-    certificate: Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_certificate)] | None = None
+    certificate: Certificate | None = None
     """A private authority's or the server's own certificate, as PEM, to trust instead of the system's."""
     user: Line | None = None
     sender: Address = Field(alias="from")
@@ -128,7 +127,7 @@ class Outbox(Declared):
 
     @model_validator(mode="after")
     def _never_in_clear(self) -> Self:
-        if self.user and self.secured_by == "none" and not _is_loopback(self.server):
+        if self.user and self.secured_by == "none" and not is_loopback(self.server):
             raise ValueError(f"The password would cross the network to {self.host} in clear. Use tls or starttls.")
         return self
 
@@ -144,7 +143,7 @@ class Outbox(Declared):
     def secured_by(self) -> Security:
         if self.security:
             return self.security
-        return "tls" if self._url.port == _PORTS["tls"] else "none" if _is_loopback(self.server) else "starttls"
+        return "tls" if self._url.port == _PORTS["tls"] else "none" if is_loopback(self.server) else "starttls"
 
     @property
     def domain(self) -> str:

@@ -118,7 +118,7 @@ def check(path: Path, /) -> None:
     found = checking.check(path)
     if found.faults:
         sys.exit("\n".join(map(str, found.faults)))
-    print(f"No faults in {', '.join(found.entries)}.")
+    print(f"No faults in {', '.join(found.entries) or path}.")
 
 
 @commands.command

@@ -65,8 +65,17 @@ BUILT_IN = [
     Offered("knowledge.deleted", "A note was deleted.", {"type": "object", "properties": _OF_A_NOTE}),
     Offered(
         "agent.status_changed",
-        "An agent, or one of its subscribers, was paused or resumed.",
-        {"type": "object", "properties": {"agent": _MAYBE_TEXT, "subscriber": _MAYBE_TEXT, "status": _TEXT}},
+        "An agent, or one of its subscribers, was paused or resumed; or an agent became unhealthy, or well.",
+        {
+            "type": "object",
+            "properties": {
+                "agent": _MAYBE_TEXT,
+                "subscriber": _MAYBE_TEXT,
+                "status": _TEXT,
+                "was": _MAYBE_TEXT,
+                "why": _MAYBE_TEXT,
+            },
+        },
     ),
     *(
         Offered(f"slot.{what}", description, {"type": "object", "properties": _OF_A_SLOT})

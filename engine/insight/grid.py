@@ -8,6 +8,7 @@ from wakeful.engine.insight.wording import wake_in_words
 from wakeful.engine.ops.shapes import View
 from wakeful.engine.permissions import Caller
 from wakeful.engine.roster import EVERYTHING, Member, Roster, path_of
+from wakeful.engine.sources.partners.mounts import Mounts
 from wakeful.engine.work.causes import LOOP_STOPPED
 from wakeful.store import effects, held, tasks, topics
 from wakeful.store.reader import Reader
@@ -60,7 +61,7 @@ def rows(engine: "Engine", reader: Reader, caller: Caller) -> list[GridRow]:
             paused=member.name in roster.paused
             or EVERYTHING in roster.paused
             or bool(member.subscribers and all(roster.is_paused(member.name, each) for each in member.subscribers)),
-            engine_problem=problem,
+            engine_problem=problem or next(engine.service(Mounts).review(member.declared), None),
             next_at=min(
                 filter(None, (slots.get(path_of(member.name, each)) for each in member.subscribers)), default=None
             ),

@@ -9,6 +9,7 @@ from wakeful.store.tasks import Tally
 Word = Literal["late", "looping", "failing", "over_budget", "waiting", "paused", "unwired", "new", "healthy"]
 
 LOOP_SHOWS_FOR = timedelta(hours=1)
+LAST_TASK_FAILED = "Its last task failed."
 
 
 class Evidence(NamedTuple):
@@ -36,7 +37,7 @@ def health(of: Evidence) -> tuple[Word, str]:
     if of.loop:
         return "looping", of.loop
     if tally.last_failed and (tally.last_done is None or tally.last_failed >= tally.last_done):
-        return "failing", "Its last task failed."
+        return "failing", LAST_TASK_FAILED
     if tally.retrying:
         return "failing", f"{_counted(tally.retrying, 'task')} waiting to be tried again."
     if tally.over_budget:

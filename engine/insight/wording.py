@@ -34,7 +34,7 @@ _HEADLINES = {
     "agent.started": "Agent began work",
     "agent.completed": "Agent idle",
     "agent.failed": "Agent idle after a failure",
-    "agent.status_changed": "Paused or resumed",
+    "agent.status_changed": "Status changed",
     "audit.agent.replay": "Missed events run",
     "audit.agent.dismiss": "Missed events dismissed",
     "audit.server.pause": "Everything paused",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from wakeful.engine.declarations.channel import Channel, News
+from wakeful.engine.insight.health import LAST_TASK_FAILED
 from wakeful.engine.insight.watch import BAD, STATUS_CHANGED, WELL
 from wakeful.engine.notices import inert
 from wakeful.engine.outside.grants import EXPIRED
@@ -23,7 +24,6 @@ _EXAMPLES = 3
 _NAMED = 5
 _LONGEST_TITLE = 80
 _LONGEST_DETAIL = 140
-_SAID_BY_THE_TASK = "Its last task failed."
 
 
 class Message(NamedTuple):
@@ -75,7 +75,7 @@ class Digest(NamedTuple):
         for event in channels.events_since(self.reader, self.after, STATUS_CHANGED):
             if event.data["status"] in (*BAD, *WELL):
                 changes[event.data["agent"]].append(event.data)
-        told = [_SAID_BY_THE_TASK] if "failures" in self.channel.hears else []
+        told = [LAST_TASK_FAILED] if "failures" in self.channel.hears else []
         bad = [each[-1] for each in changes.values() if each[-1]["status"] in BAD and each[-1]["why"] not in told]
         # Trouble that came and went between two messages is no news.
         well = [each[-1] for each in changes.values() if each[-1]["status"] in WELL and each[0]["was"] in BAD]

@@ -9,9 +9,8 @@ from wakeful.engine.declarations.values import SecretText
 from wakeful.engine.notices import delivery
 from wakeful.engine.notices.channels import Channels, OpenChannel
 from wakeful.engine.notices.digest import Message
-from wakeful.engine.ops.mailbox import Tested
 from wakeful.engine.ops.registry import Reading, Working, Writing, op
-from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
+from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, Tested, View, page_of_views
 from wakeful.engine.refusals import Invalid, Problem
 
 

@@ -139,8 +139,7 @@ def history(call: Reading, listing: History) -> Page[RevisionView]:
 def search(call: Reading, args: Search) -> Found:
     """The notes that best match some words. A word in a key counts for more than one in a text."""
     domains = call.engine.service(Domains)
-    named = [name for name in domains.with_notes() if args.domain in (None, name)]
-    readable = [name for name in named if call.caller.holds(f"knowledge/search:{name}")]
+    readable = domains.searchable(call.caller, [args.domain] if args.domain else domains.counts.copy())
     notes = domains.index.search(call.reader, readable, args.query, args.limit)
     return Found(items=[NoteView.of(each) for each in notes])
 
@@ -148,7 +147,10 @@ def search(call: Reading, args: Search) -> Found:
 @op("knowledge/domains")
 def list_domains(call: Reading, listing: Listing) -> Page[DomainView]:
     """Every domain that an agent owns or reads, or that has had a note, by name."""
-    counts, agents = call.engine.service(Domains).counts.copy(), [m.declared for m in call.engine.roster.by_name()]
+    counts, agents = (
+        call.engine.service(Domains).counts.copy(),
+        [m.declared for m in call.engine.roster.seen_by(call.caller)],
+    )
     owners, readers = {agent.domain: agent.name for agent in agents}, defaultdict(list)
     for agent in agents:
         for name in set(agent.knowledge.reads) - {agent.domain}:
@@ -156,6 +158,7 @@ def list_domains(call: Reading, listing: Listing) -> Page[DomainView]:
     views = [
         DomainView(name=name, owner=owners.get(name), readers=readers[name], notes=counts.get(name, 0))
         for name in sorted({*counts, *owners, *readers})
+        if not call.engine.roster.hides_domain(name, call.caller)
     ]
     return page_of_views(call.reader, views, DomainView, listing)
 

@@ -6,7 +6,7 @@ from wakeful.engine.declarations.mailbox import Mailbox
 from wakeful.engine.declarations.values import SecretText
 from wakeful.engine.ops.lookout import LookoutView, described
 from wakeful.engine.ops.registry import Reading, Working, Writing, op
-from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
+from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, Tested, page_of_views
 from wakeful.engine.permissions import ALLOW_HOST
 from wakeful.engine.refusals import Invalid, Problem
 from wakeful.engine.sources.lookouts import Lookouts, OpenLookout
@@ -26,11 +26,6 @@ class MailboxView(LookoutView):
     folder: str
     left_out: int
     """How many automatic replies and bounces made no event."""
-
-
-class Tested(View):
-    ok: bool
-    why: str
 
 
 @op("mailbox/put", scope="name")

@@ -11,7 +11,7 @@ from wakeful.engine.declarations.values import SecretText
 from wakeful.engine.models import Models
 from wakeful.engine.ops.registry import Reading, Working, Writing, op
 from wakeful.engine.ops.secret import DEFAULT_HEADER
-from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
+from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, Tested, View, page_of_views
 from wakeful.engine.outside.hosts import host_of
 from wakeful.engine.outside.http import HttpClient
 from wakeful.engine.outside.secrets import OpenSecret
@@ -59,30 +59,27 @@ class ModelView(View):
     updated_at: datetime
 
 
-class Trial(View):
-    ok: bool
-    why: str
-
-
 @op("model/put", scope="name")
 def put(call: Writing, args: NewModel) -> ModelView:
     """Set up a model, or replace the one of that name. Tasks that were waiting for it go on."""
     model, key = _admit(call, args)
     if key and args.key:
         call.caller.require(f"secret/put:{key.saved.name}")
-        place = {"hosts": key.saved.hosts, "header": key.saved.header, "query": None, "path": None}
-        call.engine.secrets.put(call.commit, key.saved.name, key.value, **place)
+        place = key.saved
+        call.engine.secrets.put(
+            call.commit, place.name, key.value, by=call.caller.actor, hosts=place.hosts, header=place.header
+        )
     return _view(call, call.engine.service(Models).put(call.commit, model))
 
 
 @op("model/test", scope="name")
-def test(call: Working, args: TriedModel) -> Trial:
+def test(call: Working, args: TriedModel) -> Tested:
     """Make one tiny call, and say what is wrong. It takes what `model/put` does, or the name of a saved model."""
     if args.model_fields_set == {"name"}:
         models = call.engine.service(Models)
         model = models.named(args.name)
         problem = _problem(models, model)
-        trial = Trial(ok=False, why=problem) if problem else asyncio.run(_try(model, models.key_of(model)))
+        trial = Tested(ok=False, why=problem) if problem else asyncio.run(_try(model, models.key_of(model)))
     else:
         trial = asyncio.run(_try(*_admit(call, args)))
     return call.write(lambda writing: trial)
@@ -128,16 +125,16 @@ def _admit(call: Writing | Working, args: NewModel) -> tuple[Model, OpenSecret |
         raise Invalid.of(Problem("secret", refusal.message)) from None
 
 
-async def _try(model: Model, key: OpenSecret | None) -> Trial:
+async def _try(model: Model, key: OpenSecret | None) -> Tested:
     try:
         async with HttpClient() as http:
             reply = await calls.ask(calls.Line(model, key, http, asyncio.get_running_loop()), _TRIAL)
     except Failed as failure:
-        return Trial(ok=False, why=failure.why)
+        return Tested(ok=False, why=failure.why)
     if reply.flaw:
-        return Trial(ok=False, why=reply.flaw)
+        return Tested(ok=False, why=reply.flaw)
     unpriced = " Its price is not known, so only the limit on tokens holds it. Give a price to count dollars too."
-    return Trial(ok=True, why=f"{model.model} answered.{unpriced * (reply.usage.cost is None)}")
+    return Tested(ok=True, why=f"{model.model} answered.{unpriced * (reply.usage.cost is None)}")
 
 
 def _problem(models: Models, model: Model) -> str | None:
@@ -150,7 +147,7 @@ def _problem(models: Models, model: Model) -> str | None:
 
 def _view(call: Reading | Writing, saved: SavedModel) -> ModelView:
     models, model = call.engine.service(Models), Model.model_validate(saved.document)
-    thinking = (member.declared for member in call.engine.roster.by_name() if member.declared.uses_a_model)
+    thinking = (member.declared for member in call.engine.roster.seen_by(call.caller) if member.declared.uses_a_model)
     worked_out = {
         "base_url": str(model.address),
         "problem": _problem(models, model),

@@ -6,9 +6,8 @@ from typing import Any
 
 from wakeful.engine.declarations.email import Outbox, Security
 from wakeful.engine.declarations.values import SecretText
-from wakeful.engine.ops.mailbox import Tested
 from wakeful.engine.ops.registry import Reading, Working, Writing, op
-from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
+from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, Tested, View, page_of_views
 from wakeful.engine.outside import smtp
 from wakeful.engine.outside.outboxes import OpenOutbox, Outboxes
 from wakeful.engine.permissions import ALLOW_HOST

@@ -198,6 +198,8 @@ class Op:
     def _require_sight(self, engine: "Engine", caller: Caller, args: Declared) -> None:
         """To the caller, an agent that it may not see is not there, and is not offered as the name that was meant."""
         roster = engine.roster
+        if self.scope == "domain" and roster.hides_domain(domain := vars(args)["domain"], caller):
+            raise no_such("domain", domain)
         if not roster.limited or not (name := self._agent_in(args)):
             return
         if isinstance(args, Agent):

@@ -16,7 +16,7 @@ from wakeful.engine.outside.consents import Consents
 from wakeful.engine.outside.grants import Grants
 from wakeful.engine.outside.hosts import host_of
 from wakeful.engine.outside.secrets import OpenSecret, State
-from wakeful.engine.permissions import ALLOW_HOST
+from wakeful.engine.permissions import ALLOW_HOST, PRIVATE_HOST
 from wakeful.engine.refusals import Conflict
 from wakeful.store import effects
 
@@ -108,7 +108,9 @@ class Uses(View):
 def put(call: Writing, args: NewSecret) -> SecretView:
     """Store a secret, or rotate the one of that name. It is encrypted, and never shown again."""
     if args.oauth:
-        call.caller.require(f"{ALLOW_HOST}:{host_of(args.oauth.token_address)}")
+        call.caller.require(f"{ALLOW_HOST}:{(host := host_of(args.oauth.token_address))}")
+        if args.oauth.private:
+            call.caller.require(f"{PRIVATE_HOST}:{host}")
     call.engine.secrets.put(
         call.commit,
         args.name,

@@ -76,6 +76,11 @@ class Empty(View):
     pass
 
 
+class Tested(View):
+    ok: bool
+    why: str
+
+
 V = TypeVar("V", bound=View)
 
 

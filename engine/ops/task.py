@@ -207,14 +207,14 @@ def get(call: Reading, args: ById) -> TaskDetail:
     return TaskDetail(**dict(TaskView.of(task)), reaction=_reaction(call, task), steps=steps)
 
 
-@op("task/steps")
+@op("task/steps", scope="agent", narrows=True)
 def get_steps(call: Reading, args: NamedSteps) -> Steps:
     """Some of a task's saved steps, whole."""
     task = args.row(Skimmer(call.reader), Task, "task")
     return Steps(items=[StepView.of(step) for step in stories.steps(call.reader, task, args.names)])
 
 
-@op("task/timeline")
+@op("task/timeline", scope="agent", narrows=True)
 def get_timeline(call: Reading, args: TimelinePage) -> Timeline:
     """A task's runs and steps, oldest first and a page at a time, with those under way. It holds no input or result."""
     task = args.row(Skimmer(call.reader), Task, "task")
@@ -240,7 +240,7 @@ def get_timeline(call: Reading, args: TimelinePage) -> Timeline:
     )
 
 
-@op("task/draft")
+@op("task/draft", scope="agent", narrows=True)
 def draft(call: Reading, args: ById) -> Drafted:
     """A pipeline that makes the calls that a model made in this task, for any event. Nothing is saved."""
     task = args.row(call.reader, Task, "task")

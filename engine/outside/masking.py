@@ -20,6 +20,7 @@ from pydantic_core import SchemaValidator, core_schema
 from wakeful.engine import documents
 from wakeful.store.desks import Message
 from wakeful.store.effects import Effect, Signoff
+from wakeful.store.knowledge import Note, Revision
 from wakeful.store.records import Record
 from wakeful.store.rows import Row
 from wakeful.store.tasks import Step, Task
@@ -39,6 +40,8 @@ COLUMNS: dict[type[Row], tuple[str, ...]] = {
     Signoff: ("title", "why", "value", "reason"),
     Record: ("data",),
     Message: ("text",),
+    Note: ("text",),
+    Revision: ("text",),
 }
 """What is masked before it is stored. An effect's request must stay exact, so the door refuses it instead."""
 

@@ -61,7 +61,7 @@ class Paces(Service):
         is_behind = line and any(first < task for first in line.tasks[:1])
         if not is_behind and self._room(place, rate, now) > 0:
             return None
-        return Waiting("time", f"Waiting its turn: {place} takes {rate}.", arrange=partial(self._join, place, rate))
+        return Waiting("rate", f"Waiting its turn: {place} takes {rate}.", arrange=partial(self._join, place, rate))
 
     def count(self, commit: Commit, sender: Sender[Any]) -> None:
         for period in sender.counted_over:

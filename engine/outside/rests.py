@@ -34,7 +34,7 @@ class Rests(Service):
             return None
         self._held[key] += 1
         why = f"{sender.place} has asked for no requests until {until.isoformat(timespec='seconds')}."
-        return Waiting("time", why, until + _GAP * (self._held[key] - 1))
+        return Waiting("rate", why, until + _GAP * (self._held[key] - 1))
 
 
 def _key(sender: Sender[Any]) -> str:

@@ -72,6 +72,9 @@ class Lookouts(Service):
             declared = _KINDS[saved.key.partition(":")[0]].declared.parse(saved.declaration)
             self._by_key[saved.key] = OpenLookout(saved, declared)
             self._set_alarm(commit, saved)
+            if saved.sealed_password:
+                password = collecting.password_of(self.engine.vault, saved)
+                self.engine.masks.keep(commit, f"password of {saved.key}", [password])
 
     def topics(self) -> Iterator[Offered]:
         return (each.offered for each in self._by_key.copy().values())
@@ -116,6 +119,7 @@ class Lookouts(Service):
         for name, value in fresh.items():
             setattr(saved, name, value)
         saved.sealed_password = self.engine.vault.seal(password, key) if password else None
+        self.engine.masks.keep(commit, f"password of {key}", [password])
         saved.next_at = max(commit.now, saved.held_until or commit.now)
         commit.keep(self._by_key, key, lookout := OpenLookout(saved, declared))
         commit.after_commit.append(self._nudge)

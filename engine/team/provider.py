@@ -10,6 +10,7 @@ from wakeful.engine.service import Service
 from wakeful.engine.team.people import Team, actor_of, email_in
 from wakeful.store.people import Provider
 
+_MASKED_AS = "secret of the sign-in provider"
 CALLBACK = "/signin/callback"
 
 
@@ -49,7 +50,7 @@ class Providing(Service):
         super().__init__(commit)
         self._by_issuer = {each.issuer: each for each in commit.rows(Provider)}
         if self.provider:
-            self.secret_of(self.provider)  # With the wrong key, the server must not start.
+            self.engine.masks.keep(commit, _MASKED_AS, [self.secret_of(self.provider)])
 
     @property
     def provider(self) -> Provider | None:
@@ -67,6 +68,7 @@ class Providing(Service):
         sealed = self.engine.vault.seal(secret, _label(issuer))
         provider = commit.add(Provider(issuer=issuer, sealed_secret=sealed, updated_at=commit.now, **columns))
         commit.keep(self._by_issuer, issuer, provider)
+        self.engine.masks.keep(commit, _MASKED_AS, [secret])
         return provider
 
     def remove(self, commit: Commit, *, keep_people: bool = False) -> None:

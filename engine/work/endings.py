@@ -68,7 +68,7 @@ def _after_halts(commit: Commit, run: Run, task: Task, outstanding: Outstanding,
     fatal = next((each.why for each in next_moves if isinstance(each, Failed)), None)
     if task.called_off:
         approved = {each.step for each in outstanding.effects if each.approver}
-        waits = [each for each in waits if each.waiting_for == "retry" and each.step and each.step.name in approved]
+        waits = [each for each in waits if each.step and each.step.name in approved]
     goes_on = not fatal and bool(waits or task.nudged or not task.called_off)
     if failures:
         task.error = fatal or failures[0].why

@@ -11,9 +11,9 @@ from wakeful.pages.widgets import literal, session
 
 _Colour = Literal["red", "orange", "green", "blue", "gray"]
 _COLOURS: dict[_Colour, tuple[str, ...]] = {
-    "red": ("late", "failing", "failed", "refused", "looping", "broken", "missing"),
-    "orange": ("waiting", "blocked", "stale"),
-    "green": ("healthy", "done", "approved", "accepted", "applied", "watching"),
+    "red": ("late", "failing", "failed", "refused", "looping", "broken", "missing", "dead", "over_budget", "expired"),
+    "orange": ("waiting", "blocked", "stale", "not_connected"),
+    "green": ("healthy", "done", "approved", "accepted", "applied", "watching", "connected", "answered"),
     "blue": ("new", "ready", "running"),
 }
 

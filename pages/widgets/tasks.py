@@ -19,6 +19,7 @@ _WAITS = {
     "retry": "Waiting to be tried again.",
     "event": "Waiting for an event.",
     "task": "Waiting for a task that it started.",
+    "rate": "Waiting its turn at a host.",
     "time": "Waiting for its time.",
 }
 

@@ -7,7 +7,7 @@ import pytest
 from support.journey import chromium
 from support.servers import Process
 
-_MADE_BY_TESTS = ("agent", "ingress", "folder", "poll", "mailbox", "collection", "model", "mcp", "secret")
+_MADE_BY_TESTS = ("agent", "ingress", "folder", "poll", "mailbox", "mount", "collection", "model", "mcp", "secret")
 
 
 @pytest.fixture(scope="package")

@@ -5,6 +5,7 @@ import pytest
 from support.servers import InProcess
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.knowledge import bearing_on
+from wakeful.engine.permissions import OWNER
 
 NOTES = {
     "refund policy": "Money goes back within thirty days.",
@@ -90,7 +91,9 @@ def test_the_notes_that_bear_on_a_long_event_come_from_the_agents_domains_alone(
     event = json.dumps({f"field{n}": f"the value{n}" for n in range(300)} | {"error": "Gateway said ERR_5012"})
 
     def bearing(text, **knowledge):
-        return [note.key for note in bearing_on(wakeful.engine, Agent(name="scout", knowledge=knowledge), text, 5)]
+        return [
+            note.key for note in bearing_on(wakeful.engine, Agent(name="scout", knowledge=knowledge), OWNER, text, 5)
+        ]
 
     assert bearing(event) == []
     assert not (wakeful.home / "search.sqlite").exists()

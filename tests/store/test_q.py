@@ -150,6 +150,10 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     wakeful.op("account/put", name="billing")
     wakeful.op("agent/put", **agent(send(outside.url), outside=[rule(outside, "always")]))
     wakeful.op("agent/put", **agent(publish(), {"every": "1h"}, name="clocked"))
+    wakeful.op("channel/put", name="phone", url="json://127.0.0.1:9/")
+    wakeful.op("outbox/put", name="office", host="localhost", **{"from": "a@example.com"})
+    share = wakeful.op("share/create", name="deals", collection="deals")
+    wakeful.op("mount/put", name="theirs", url=share["url"], key=share["key"])
     wakeful.op("mcp/put", name="tools", command=["true"])
     wakeful.op("knowledge/put", domain="scout", key="tone", text="Be brief.")
     with ScriptedModel() as model:

@@ -57,7 +57,7 @@ service imap-login {{
   }}
 }}
 """
-_CERTIFY = (
+CERTIFY = (
     "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test"
     " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
 )
@@ -66,7 +66,7 @@ _CERTIFY = (
 class Dovecot:
     def __init__(self, home):
         self.home, self.port, self.tls_port = home, free_port(), free_port()
-        subprocess.run(_CERTIFY.split(), cwd=home, check=True, capture_output=True)
+        subprocess.run(CERTIFY.split(), cwd=home, check=True, capture_output=True)
         self.certificate = (home / "certificate.pem").read_text()
 
     def client(self, user):

@@ -8,7 +8,7 @@ from email import message_from_bytes, policy
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from support.dovecot import _CERTIFY
+from support.dovecot import CERTIFY
 from support.waiting import free_port
 
 USER, PASSWORD = "help@example.com", "p@ss/w%41rd+canary"
@@ -55,7 +55,7 @@ def smtp(security=None, folder=None):
     """With `tls` or `starttls`, its certificate is made in `folder`."""
     post, options = Post(), {}
     if security:
-        subprocess.run(_CERTIFY.split(), cwd=folder, check=True, capture_output=True)
+        subprocess.run(CERTIFY.split(), cwd=folder, check=True, capture_output=True)
         post.certificate = (folder / "certificate.pem").read_text()
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         context.load_cert_chain(folder / "certificate.pem", folder / "key.pem")

@@ -16,6 +16,7 @@ def payroll(wakeful, outside):
     declared["subscribers"].append({"name": "monthly", "trigger": {"every": "30d"}, "do": publish()})
     wakeful.op("agent/put", **declared)
     wakeful.op("agent/put", **agent(publish()))
+    wakeful.op("knowledge/put", domain="payroll", key="salary", text="payroll rates")
     wakeful.publish()
     wakeful.open_card()
     wakeful.settled_tasks()
@@ -24,7 +25,13 @@ def payroll(wakeful, outside):
 def everything_read_by(wakeful, token):
     """The text of every read that needs no argument, of each row by id, and of the export."""
     reads = {name: op for name, op in ops().items() if op.kind == "read"}
-    asked = [{}, {"name": "payrol"}, {"agent": "payrol"}, *({"id": str(number)} for number in range(1, 6))]
+    asked = [
+        {},
+        {"name": "payrol"},
+        {"agent": "payrol"},
+        {"query": "salary"},
+        *({"id": str(number)} for number in range(1, 6)),
+    ]
     texts = {name: "".join(said(wakeful, token, name, **each)[1] for each in asked) for name in reads}
     export = wakeful.http.get("/export/activity.csv", headers={"Authorization": f"Bearer {token}"})
     return texts | {"export": export.text}

@@ -1,6 +1,7 @@
 """The owner's MCP servers: what is saved, and a connection to each for as long as it is in use."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ __all__ = ["McpServers", "Tool"]
 IDLE = timedelta(minutes=10)
 LISTING_LASTS = timedelta(hours=1)
 
+_NAMES_A_KEY = re.compile("key|token|secret|pass|credential|auth", re.IGNORECASE)
+
 
 @dataclass(eq=False)
 class _Shared:
@@ -42,6 +45,8 @@ class McpServers(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self.by_name = {row.name: self._opened(row) for row in commit.rows(McpServer)}
+        for name, server in self.by_name.items():
+            self._mask(commit, name, server.env)
         self._shared: list[_Shared] = []
         self._is_stopping = False
 
@@ -73,12 +78,14 @@ class McpServers(Service):
             McpServer(name=name, declaration=server.declared.document(), sealed_env=sealed, updated_at=commit.now)
         )
         commit.keep(self.by_name, name, server)
+        self._mask(commit, name, server.env)
         commit.after_commit.append(self._sweep_soon)
         return server
 
     def delete(self, commit: Commit, name: str) -> None:
         commit.delete(commit.need(McpServer, self.named(name).declared.name))
         commit.keep(self.by_name, name, None)
+        self._mask(commit, name, {})
         commit.after_commit.append(self._sweep_soon)
 
     async def tools(self, server: str) -> list[Tool]:
@@ -124,6 +131,11 @@ class McpServers(Service):
             # Runs have a little longer to finish, and the last to use a connection closes it.
             self._is_stopping = True
             await self._sweep()
+
+    def _mask(self, commit: Commit, name: str, env: dict[str, str]) -> None:
+        # A path or an address in the environment is ordinary text elsewhere, and must not be spoilt there.
+        keys = (value for variable, value in env.items() if _NAMES_A_KEY.search(variable))
+        self.engine.masks.keep(commit, f"key of MCP server {name}", keys)
 
     def _opened(self, row: McpServer) -> OpenServer:
         env = documents.parse(self.engine.vault.open(row.sealed_env, _label(row.name)).encode())

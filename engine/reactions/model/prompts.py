@@ -47,7 +47,7 @@ def brief(run: "Run", action: Action, scope: Scope, room: int) -> str:
     instruction = marking.instruction(template, scope, room // 2)
     material = {title: as_text(value) for title, value in _at_hand(scope, template).items()}
     about = " ".join(text[:2000] for text in (run.task.title, instruction, *material.values()))
-    if notes := knowledge.bearing_on(run.engine, run.agent, about, MOST_NOTES):
+    if notes := knowledge.bearing_on(run.engine, run.agent, run.caller, about, MOST_NOTES):
         seen = [{"domain": note.domain, "key": note.key, "text": note.text} for note in notes]
         material["Notes that may bear on it"] = as_text(seen)
     material |= _thread(run)

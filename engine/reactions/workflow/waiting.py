@@ -121,12 +121,13 @@ class _Listening:
     def read(self, unread: _Unread) -> Event | None:
         """The first event there that meets the wait."""
         wait, first, last, used = unread
+        roster, caller = self.step.run.engine.roster, self.step.run.caller
         with self.step.run.engine.store.reading() as reader:
             topics = [each for each in waits.topics_among(reader, first, last) if self._hears(each)]
             while topics and (heads := waits.oldest_among(reader, first, last, topics, _EVENTS_AT_ONCE)):
                 some = heads[: events.fitting([head.size for head in heads])]
                 for event in reversed(next(events.in_portions(reader, some))):
-                    if str(event.id) not in used and is_met_by(wait, event):
+                    if str(event.id) not in used and is_met_by(wait, event) and not roster.keeps_from(event, caller):
                         return event
                 first = some[-1].id + 1
         return None
