@@ -84,5 +84,8 @@ def revise(commit: Commit, domain: str, key: str, text: str | None, actor: str, 
     which: dict[str, Any] = {"domain": domain, "key": key, "version": note.version}
     commit.add(Revision(note=note.id, text=text, time=commit.now, actor=actor, task=task.id if task else None, **which))
     topic = "knowledge.stored" if text else "knowledge.deleted"
-    journal.publish(commit, topic, journal.Body.of(which), source="knowledge", actor=actor, **journal.caused_by(task))
+    # It is the owner's event whoever wrote, so only those who see that agent see it.
+    owners = (each.name for each in commit.engine.roster.members.values() if each.declared.domain == domain)
+    whose = journal.caused_by(task) | {"agent": next(owners, None)}
+    journal.publish(commit, topic, journal.Body.of(which), source="knowledge", actor=actor, **whose)
     return note

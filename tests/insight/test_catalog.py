@@ -80,10 +80,11 @@ def test_every_built_in_topic_really_happens_and_no_other_does(wakeful, outside)
 
     topics = wakeful.all("topic", "not name like 'app.%' and not name like 'clock.%' and name != 'desk.skipper.posted'")
 
-    # These need a busy agent, a stopped server or a team, and the tests of schedules, crashes and queues see them.
+    # These need a busy agent, a stopped server, a team or a provider, and are seen in the tests of those.
     elsewhere = {
         "slot.merged",
         "run.interrupted",
+        "secret.expired",
         *(f"signoff.{each}" for each in ("claimed", "released", "endorsed", "expired")),
     }
     assert {each["name"] for each in topics if not each["events"]} <= elsewhere

@@ -167,8 +167,10 @@ def test_an_approval_that_comes_while_another_step_runs_is_not_lost(wakeful, out
 @pytest.mark.one_database
 def test_an_approval_does_not_hurry_another_steps_backoff(wakeful, outside):
     outside.answers.append(Answer(429, headers={"Retry-After": "600"}))
-    rules = [rule(outside, paths=["/busy"]), rule(outside, "always")]
-    steps = {"busy": send(outside.url + "/busy"), "asks": send(outside.url + "/asks")}
+    # The same mock by another name, since a 429 rests the whole host.
+    other = f"localhost:{outside.server_port}"
+    rules = [rule(outside), {"host": other}]
+    steps = {"busy": send(outside.url + "/busy"), "asks": send(f"http://{other}/asks")}
     wakeful.op("agent/put", **agent({"pipeline": steps}, outside=rules))
     wakeful.publish()
 
