@@ -57,6 +57,11 @@ BUILT_IN = [
     *(Offered(topic, description, _of_a_task(topic)) for topic, description in _LIFECYCLE.items()),
     Offered("task.requested", "A person or an agent asked for a task. The data is its input."),
     Offered(
+        "secret.expired",
+        "An OAuth2 secret has died, and a person must connect it again.",
+        {"type": "object", "properties": {"secret": _TEXT, "why": _TEXT}},
+    ),
+    Offered(
         "desk.*.posted",
         "Someone wrote at an agent's desk.",
         {"type": "object", "properties": {"id": _TEXT, "author": _TEXT, "text": _TEXT, "thread": _MAYBE_TEXT}},

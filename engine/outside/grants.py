@@ -14,7 +14,7 @@ from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.outside import tokens
 from wakeful.engine.outside.secrets import Grant, OpenSecret
 from wakeful.engine.refusals import Refusal
-from wakeful.engine.service import Offered, Service
+from wakeful.engine.service import Service
 from wakeful.engine.work.outcomes import Failed
 from wakeful.store.errors import StoreUnavailable
 
@@ -23,7 +23,6 @@ V = TypeVar("V")
 EXPIRED = "secret.expired"
 
 _BETWEEN_TRIES = timedelta(minutes=1)
-_SCHEMA: dict[str, object] = {"type": "object", "properties": {"secret": {"type": "string"}, "why": {"type": "string"}}}
 
 
 class Grants(Service):
@@ -33,9 +32,6 @@ class Grants(Service):
         self._next_try: dict[str, datetime] = {}
         """After a renewal that failed, and while the old token may still do."""
         self._loop: Future[asyncio.AbstractEventLoop] = Future()
-
-    def topics(self) -> Iterator[Offered]:
-        yield Offered(EXPIRED, "An OAuth2 secret has died, and a person must connect it again.", _SCHEMA)
 
     def review(self, agent: Agent) -> Iterator[str]:
         secrets = filter(None, map(self.engine.secrets.by_name.get, agent.secrets))
