@@ -6,6 +6,7 @@ from typing import Any
 from wakeful.engine import documents, journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.refusals import Conflict
 from wakeful.engine.roster import EVERYTHING, Member, path_of
 from wakeful.engine.sources import schedules
 from wakeful.engine.work import lifecycle
@@ -26,6 +27,20 @@ def save(commit: Commit, declared: Agent, actor: str) -> Member:
     if old is None and declared.paused:
         switch(commit, member, None, actor, paused=True)
     return member
+
+
+def require_version(commit: Commit, name: str, expected: int) -> None:
+    """Refuse to save over what someone else has done meanwhile. An agent that is not there is at version 0."""
+    member = commit.engine.roster.members.get(name)
+    if expected == (member.saved.version if member else 0):
+        return
+    if member:
+        what = f"is at version {member.saved.version}, not {expected}" if expected else "is already there"
+        way_out = "Read it again." if expected else "Choose another name."
+        raise Conflict(f'The agent "{name}" {what}: {member.saved.actor} saved it. {way_out}')
+    last = agents.latest(commit, name)
+    what = f"{last.actor} deleted it" if last else "there is none"
+    raise Conflict(f'The agent "{name}" is not at version {expected}: {what}. Save it as a new one.')
 
 
 def delete(commit: Commit, member: Member, actor: str) -> None:

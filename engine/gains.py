@@ -1,14 +1,14 @@
 """Nobody gains by making, editing or tasking an agent."""
 
 from wakeful.engine.declarations.agent import Agent
-from wakeful.engine.holdings import grants_of
+from wakeful.engine.holdings import grants_of, shown_by
 from wakeful.engine.permissions import DIRECT_AGENT, LOOSEN_QUEUE, Caller
 from wakeful.engine.refusals import Forbidden
 from wakeful.engine.roster import Member
 
 
 def require_to_save(caller: Caller, agent: Agent, old: Member | None) -> None:
-    caller.require_to_grant(grants_of(agent))
+    caller.require_to_grant([*grants_of(agent), *shown_by(agent)])
     if agent.visible_to and not caller.is_in(agent.visible_to):
         raise Forbidden(f"{caller.actor} has none of the roles in `visible_to`, and could not see the agent.")
     if old:

@@ -82,6 +82,15 @@ def grants_of(agent: Agent) -> list[str]:
     ]
 
 
+def shown_by(agent: Agent) -> list[str]:
+    """What its ledger and open items read. The agent is not given these, but whoever saves it must hold them."""
+    ledger, open_items = agent.ledger, agent.open_items
+    return [
+        *([f"record/get:{ledger.collection}"] if ledger else []),
+        *([f"{open_items.source}/list:{open_items.collection or agent.name}"] if open_items else []),
+    ]
+
+
 def needs_of(agent: Agent, subscriber: Subscriber) -> list[str]:
     trigger = subscriber.trigger
     heard = (

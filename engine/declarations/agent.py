@@ -9,6 +9,7 @@ from wakeful.engine.declarations.command import Commands
 from wakeful.engine.declarations.hosts import HostRule
 from wakeful.engine.declarations.mind import DEFAULT_MODEL, Budget, Doc, Knowledge
 from wakeful.engine.declarations.queue import Queue
+from wakeful.engine.declarations.standing import Ledger, Line, Links, OpenItems
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.values import Name, Permission, Prose
 
@@ -49,11 +50,29 @@ class Agent(Declared):
     """A service account, whose permissions and secrets it uses. Its own lists, if given, only narrow those."""
     visible_to: list[Name] = Field([], max_length=100)
     """The only roles that see it, and its tasks, cards and events. Owners always do. Default: everyone."""
+    runs_on: Name | None = None
+    """A role, never a host. A single server holds every role. Default: any node."""
     wired: bool = True
     """False declares an agent that nothing starts yet."""
     paused: bool = False
     """How it starts. After that, the operator's switch holds."""
+    wakes: list[Line] = Field([], max_length=100)
+    """Triggers in words, for an agent that runs elsewhere and only reports to its ledger."""
+    ledger: Ledger | None = None
+    """Where its last activity is read. Default: its own runs."""
+    open_items: OpenItems | None = None
+    """Left out, its unfinished tasks are counted. Null says that its open items are not derivable."""
+    links: Links = Links()
     subscribers: list[Subscriber] = Field([], max_length=20_000)
+
+    @property
+    def runs_elsewhere(self) -> bool:
+        return bool(self.wakes) and not self.subscribers
+
+    @property
+    def is_standing(self) -> bool:
+        """False if only a person starts it."""
+        return not self.wired or bool(self.wakes) or any(not each.trigger.manual for each in self.subscribers)
 
     @property
     def domain(self) -> str:

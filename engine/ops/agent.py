@@ -4,17 +4,20 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
+from pydantic_core import ErrorDetails
 
 from wakeful.engine import agents, gains
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.base import Declared
 from wakeful.engine.holdings import permissions_of
 from wakeful.engine.insight import grid, review
 from wakeful.engine.insight.grid import GridRow
 from wakeful.engine.insight.review import Review
-from wakeful.engine.ops.registry import Reading, Writing, op
+from wakeful.engine.ops.registry import Reading, Writing, named, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_rows, page_of_views
 from wakeful.engine.packages import yaml
 from wakeful.engine.packages.ownership import Ownership
+from wakeful.engine.refusals import Problem
 from wakeful.engine.roster import Member
 from wakeful.store.agents import Declaration
 
@@ -40,6 +43,18 @@ class AgentView(View):
 class SavedAgent(AgentView):
     warnings: list[str]
     """What will make its tasks fail, or keep it from waking, as things stand."""
+
+
+class Saving(Declared):
+    agent: Agent
+    if_version: int = Field(ge=0)
+    """The version that was edited, or 0 for a new agent."""
+
+    @classmethod
+    def problem(cls, error: ErrorDetails) -> Problem:
+        """Fields are named as `agent/put` names them."""
+        field, message = super().problem(error)
+        return Problem(field.removeprefix("agent."), message)
 
 
 class Exported(View):
@@ -70,6 +85,19 @@ def put(call: Writing, agent: Agent) -> SavedAgent:
     gains.require_to_save(call.caller, agent, call.engine.roster.members.get(agent.name))
     member = agents.save(call.commit, agent, call.caller.actor)
     return SavedAgent(**dict(_view(call.engine, member)), warnings=warnings)
+
+
+@op("agent/save", audited=False, narrows=True)
+def save(call: Writing, args: Saving) -> SavedAgent:
+    """`agent/put`, refused with 409 if someone has changed the agent since `if_version`. It needs that permission."""
+
+    def change(call: Writing) -> SavedAgent:
+        agents.require_version(call.commit, args.agent.name, args.if_version)
+        return put(call, args.agent)
+
+    putting = named("agent/put")
+    call.caller.require(putting.permission(args.agent.name))
+    return putting.audited_change(call, args.agent, change)
 
 
 @op("agent/check", scope="name")
