@@ -12,6 +12,7 @@ from wakeful.pages import (
     connections,
     data,
     edit_agent,
+    event,
     knowledge,
     notebook,
     signoffs,
@@ -21,6 +22,7 @@ from wakeful.pages import (
     team,
     topics,
 )
+from wakeful.pages import map as map_page
 from wakeful.pages.widgets import access, literal, live, pausing, session, style
 
 _MARK = Path(__file__).with_name("mark.svg")
@@ -57,6 +59,7 @@ def _pages(signoffs_title: str) -> list[st.Page]:
         st.Page(signoffs.render, title=signoffs_title, icon=":material/approval:", url_path="signoffs"),
         st.Page(tasks.render, title="Tasks", icon=":material/checklist:", url_path="tasks"),
         st.Page(activity.render, title="Activity", icon=":material/history:", url_path="activity"),
+        st.Page(map_page.render, title="Map", icon=":material/hub:", url_path="map"),
         st.Page(topics.render, title="Topics", icon=":material/tag:", url_path="topics"),
         st.Page(data.render, title="Data", icon=":material/table:", url_path="data"),
         st.Page(knowledge.render, title="Knowledge", icon=":material/menu_book:", url_path="knowledge"),
@@ -65,6 +68,7 @@ def _pages(signoffs_title: str) -> list[st.Page]:
         st.Page(team.render, title="Team", icon=":material/group:", url_path="team"),
         st.Page(agent.render, title="Agent", url_path="agent", visibility="hidden"),
         st.Page(task.render, title="Task", url_path="task", visibility="hidden"),
+        st.Page(event.render, title="Event", url_path="event", visibility="hidden"),
         st.Page(edit_agent.render, title="Agent form", url_path="edit", visibility="hidden"),
     ]
 

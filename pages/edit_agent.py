@@ -1,14 +1,16 @@
 """The page that makes or edits an agent, as a form or as YAML."""
 
 from collections.abc import Sequence
+from difflib import unified_diff
 from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from wakeful.engine import documents
+from wakeful.engine.packages import yaml
 from wakeful.engine.refusals import Forbidden, Invalid, NotFound, Problem, Refusal
-from wakeful.pages.widgets import agent_fields, drafts, layout, literal, session, starters
+from wakeful.pages.widgets import agent_fields, backtest, drafts, layout, literal, merging, session, starters
 from wakeful.pages.widgets.drafts import Draft
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.offers import Offers
@@ -28,7 +30,7 @@ def render() -> None:
     in_form, in_yaml = st.tabs(["Form", "YAML"], key=f"{draft.key}#tab", on_change="rerun")
     if text.faults:
         _stuck(text, in_form, in_yaml)
-        if _buttons(name, draft, "Save agent"):
+        if _buttons(name, draft):
             literal.alert("Not saved yet. Put the YAML right first.")
         return
     # Drawn even when hidden, so that the text has what was typed just before its tab was opened.
@@ -45,13 +47,15 @@ def render() -> None:
         elif obstacle:
             literal.alert(obstacle, "warning")
         below_text = st.container()
-    problems = _offer_to_save(name, draft, text.document if as_text else form.document, form)
+    document = text.document if as_text else form.document
+    problems = _offer_to_save(name, draft, document, form)
     if as_text:
         with below_text:
             for fault in text.by_line(problems):
                 literal.alert(fault)
     else:
         form.problems.show(problems)
+    backtest.draw(document)
 
 
 def _introduce(draft: Draft, offers: Offers) -> None:
@@ -93,17 +97,21 @@ def _offer_to_save(name: str, draft: Draft, document: Item, form: Form) -> list[
     if overtaken and documents.identical(document, draft.saved):
         drafts.end(name)
         st.rerun()
-    saving = _buttons(name, draft, "Save over their changes" if overtaken else "Save agent")
-    if overtaken and stored:
-        literal.alert(f"{stored['saved_by']} saved this agent while you were editing it.", "warning")
     problems = [*form.problems.unreadable]
+    with st.container():
+        if overtaken and stored:
+            _offer_to_merge(draft, document, stored, is_whole=not problems)
+    saving = _buttons(name, draft)
     if stored and not name:
         problems.append(Problem("name", "There is already an agent of this name. Choose another."))
-    refused, warnings = _check("agent/put" if saving and not problems else "agent/check", document)
-    problems += refused
     if saving and not problems:
-        drafts.end(name)
-        _leave(document["name"])
+        # One that has been deleted meanwhile is made again.
+        problems += _check("agent/save", {"agent": document, "if_version": draft.version if stored else 0})[0]
+        if not problems:
+            drafts.end(name)
+            _leave(document["name"])
+    refused, warnings = _check("agent/check", document)
+    problems += [each for each in refused if each not in problems]
     for warning in warnings:
         literal.alert(warning, "warning")
     if not draft.tried:
@@ -114,9 +122,23 @@ def _offer_to_save(name: str, draft: Draft, document: Item, form: Form) -> list[
     return problems
 
 
-def _buttons(name: str, draft: Draft, label: str) -> bool:
+def _offer_to_merge(draft: Draft, document: Item, stored: Item, *, is_whole: bool) -> None:
+    merged, clashes = merging.merge(draft.saved, document, stored["declaration"])
+    said = f"{stored['saved_by']} saved this agent while you were editing it. What you typed is kept."
+    with layout.notice(
+        "overtaken", said + (f" You both changed {', '.join(clashes)}: yours stays." if clashes else "")
+    ):
+        about = None if is_whole else "First put right what is marked above."
+        st.button(
+            "Take in their changes", on_click=draft.take_in, args=(stored, merged), disabled=not is_whole, help=about
+        )
+    before, after = (yaml.dump(each).splitlines() for each in (draft.saved, stored["declaration"]))
+    st.code("\n".join(list(unified_diff(before, after, lineterm="", n=2))[3:]), language="diff", wrap_lines=True)
+
+
+def _buttons(name: str, draft: Draft) -> bool:
     with st.container(horizontal=True):
-        saving = st.button(label, type="primary")
+        saving = st.button("Save agent", type="primary")
         if st.button("Discard changes", type="tertiary"):
             drafts.end(name)
             _leave(name)

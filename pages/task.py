@@ -10,9 +10,11 @@ from wakeful.engine.insight.wording import headline
 from wakeful.pages.widgets import (
     acting,
     cards,
+    chain,
     excerpts,
     graph,
     layout,
+    lines,
     literal,
     live,
     pipeline_draft,
@@ -123,16 +125,14 @@ def _cards(task: Item) -> None:
 
 
 def _cause(task: Item) -> None:
+    parts = session.items("event/chain", task=task["id"])
+    chain.draw(parts)
+    if not any(part["kind"] == "event" and part["id"] == task["event"] for part in parts):
+        return
     event = session.call("event/get", id=task["event"])
-    about = f"Event {event['id']} on {event['topic']}, from {event['actor']}, {session.local(event['time'])}."
+    about = f"Event {event['id']} on {event['topic']}, from {lines.who(event)}, {session.local(event['time'])}."
     first = f" It is the first of {task['batch']:,}." if task["batch"] else ""
     literal.text(headline(event["topic"]), strong=True, quiet=about + first)
-    if task["chain"]:
-        literal.text("The tasks that led to it, oldest first", strong=True)
-        for each in session.call("event/explain", id=event["id"])["causes"]:
-            with st.container(horizontal=True, vertical_alignment="center"):
-                tasks.link(each["task"])
-                literal.text(f"{each['agent']} / {each['subscriber']}")
     excerpts.show(event["data"], f"event-{event['id']}")
 
 

@@ -12,12 +12,10 @@ from zoneinfo import ZoneInfo
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from wakeful.engine.declarations.base import Declared
-from wakeful.engine.declarations.values import Zone
 from wakeful.engine.doors.gate import viewer_or_bearer_of
 from wakeful.engine.doors.web import engine_of
 from wakeful.engine.insight.wording import headline
-from wakeful.engine.ops.activity import ActivityView
+from wakeful.engine.ops.activity import ActivityView, Filtered, lines_of
 from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Invalid
 from wakeful.engine.runtime import Engine
@@ -31,14 +29,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
-class _Export(Declared):
-    q: str | None = None
-    tz: Zone = "UTC"
-
-
 def export_activity(request: Request) -> Response:
     (caller := viewer_or_bearer_of(request)).require("activity/list")
-    chunks = _chunks(engine_of(request), caller, _Export.parse(dict(request.query_params)))
+    chunks = _chunks(engine_of(request), caller, Filtered.parse(dict(request.query_params)))
     try:
         first = next(chunks)  # Now, so that a bad `q` is refused and does not become an empty file.
     except BadQuery as error:
@@ -54,7 +47,7 @@ def as_cell(value: object) -> object:
     return value
 
 
-def _chunks(engine: Engine, caller: Caller, asked: _Export) -> Iterator[str]:
+def _chunks(engine: Engine, caller: Caller, asked: Filtered) -> Iterator[str]:
     fields, zone = list(ActivityView.model_fields), ZoneInfo(asked.tz)
     text = io.StringIO()
     text.write("\ufeff")  # Without it, Excel reads UTF-8 as the local code page.
@@ -68,7 +61,7 @@ def _chunks(engine: Engine, caller: Caller, asked: _Export) -> Iterator[str]:
     cursor = None
     while True:
         with engine.store.reading(sight_of(engine, caller)) as reader:
-            lines, cursor = paging.page_of_log(reader, fields, paging.Asked(asked.q, _PAGE, cursor))
+            lines, cursor = lines_of(reader, paging.Asked(asked.q, _PAGE, cursor))
         if lines:
             ids, times, topics, *rest = zip(*lines, strict=True)
             cells = (_each_once(as_cell, engine.masks.hide(column)) for column in rest)

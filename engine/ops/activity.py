@@ -1,11 +1,19 @@
 """Ops on the log as a whole: the story of what happened, and the audit trail of who changed what."""
 
+from collections import namedtuple
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
+from wakeful.engine.declarations.base import Declared
+from wakeful.engine.declarations.values import Zone
+from wakeful.engine.insight import chains
+from wakeful.engine.insight.volume import Volume, volume
 from wakeful.engine.ops.registry import Reading, op
 from wakeful.engine.ops.shapes import Id, Listing, Page, View, kinds_of
+from wakeful.engine.work.causes import LOOP_STOPPED
 from wakeful.store import paging
+from wakeful.store.reader import Reader
 
 
 class ActivityView(View):
@@ -22,6 +30,9 @@ class ActivityView(View):
     detail: str | None
 
 
+_Line = namedtuple("_Line", ActivityView.model_fields)  # type: ignore[misc]
+
+
 class AuditView(View):
     id: Id
     time: datetime
@@ -34,11 +45,24 @@ class AuditView(View):
     """The op's input, with any secret masked."""
 
 
+class Filtered(Declared):
+    q: str | None = None
+    """As for `activity/list`."""
+    tz: Zone = "UTC"
+    """The zone whose hours and days are counted."""
+
+
 @op("activity/list")
 def list_activity(call: Reading, listing: Listing) -> Page[ActivityView]:
     """One timeline of events, tasks, sign-offs, effects, refused deliveries and changes."""
-    lines, after = paging.page_of_log(call.reader, ActivityView.model_fields, listing.asked)
+    lines, after = lines_of(call.reader, listing.asked)
     return Page[ActivityView](items=[ActivityView.of(line) for line in lines], next=after)
+
+
+@op("activity/count")
+def count_activity(call: Reading, args: Filtered) -> Volume:
+    """How many lines of the timeline meet `q`, by kind and over time."""
+    return volume(call.reader, paging.on_the_log(call.reader, ActivityView.model_fields, args.q), ZoneInfo(args.tz))
 
 
 @op("audit/list")
@@ -46,3 +70,14 @@ def list_audit(call: Reading, listing: Listing) -> Page[AuditView]:
     """Who changed which agent, ingress, secret or key, and to what."""
     notes, after = paging.page_of_events(call.reader, kinds_of(AuditView), listing.asked, notes="audit.")
     return Page[AuditView](items=[AuditView.of(note) for note in notes], next=after)
+
+
+def lines_of(reader: Reader, asked: paging.Asked) -> paging.Found[Any]:
+    """A page of the timeline, as tuples of its fields."""
+    lines, after = paging.page_of_log(reader, ActivityView.model_fields, asked)
+    if hidden := reader.sight and reader.sight.hidden:
+        lines = [
+            _Line(*line)._replace(detail=chains.veiled(line.detail, hidden)) if line.topic == LOOP_STOPPED else line
+            for line in lines
+        ]
+    return paging.Found(lines, after)

@@ -5,7 +5,17 @@ from typing import Any
 
 import streamlit as st
 
-from wakeful.pages.widgets import calls, hosts, mind, permissions, subscribers, trial
+from wakeful.pages.widgets import (
+    calls,
+    commands,
+    hosts,
+    mind,
+    permissions,
+    standing_fields,
+    subscribers,
+    team_fields,
+    trial,
+)
 from wakeful.pages.widgets.drafts import Draft
 from wakeful.pages.widgets.form import Form, number_or_text
 from wakeful.pages.widgets.offers import Offers
@@ -27,6 +37,9 @@ def edit(draft: Draft, offers: Offers) -> Form:
     thinks = bool(form.saved.get("persona") or any(each.get("model") for each in calls.actions_of(form.document)))
     form.folded("Model, persona, docs and budget", lambda: mind.edit(form, offers), expanded=thinks)
     form.folded("Permissions, knowledge and tools", lambda: _reach(form, offers))
+    form.folded("Who decides its cards, and who sees it", lambda: team_fields.of_agent(form, offers))
+    form.folded("Commands", lambda: commands.draw(form))
+    form.folded("Its row in Standing agents", lambda: standing_fields.edit(form, offers))
     form.folded("More settings", lambda: _more(form, is_new=not draft.saved))
     granted = form.document.get("secrets", [])
     if picked := sorted(_secrets_named(form.document) - _secrets_named(form.saved) - set(granted)):

@@ -25,8 +25,9 @@ def _files(typed: str) -> list[dict[str, Any]]:
     return [{"path": each.removesuffix(_WRITABLE), "writable": each.endswith(_WRITABLE)} for each in lines]
 
 
-def _paths(files: list[dict[str, Any]]) -> str:
-    return "\n".join(each["path"] + (_WRITABLE if each.get("writable") else "") for each in files)
+def _paths(files: list[dict[str, Any] | str]) -> str:
+    whole = ({"path": each} if isinstance(each, str) else each for each in files)
+    return "\n".join(each.get("path", "") + (_WRITABLE if each.get("writable") else "") for each in whole)
 
 
 def _starts(typed: str) -> list[list[str]]:

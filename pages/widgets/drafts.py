@@ -1,4 +1,4 @@
-"""An edit of an agent that is under way, and what it can start from: the agent, a template, or a task's run."""
+"""An edit of an agent that is under way, and what it can start from: the agent, a template, a copy, or a task's run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from wakeful.pages.widgets import layout, session
 from wakeful.pages.widgets.form import forget
 from wakeful.pages.widgets.session import Item
 
-_ORIGINS = {"template": "the template", "draft": "the drafted pipeline"}
+_ORIGINS = {"template": "the template", "copy": "the copy", "draft": "the drafted pipeline"}
 
 
 def _new_key() -> str:
@@ -23,7 +23,8 @@ def _new_key() -> str:
 class Draft:
     saved: Item
     """The agent as it is stored."""
-    version: int | None
+    version: int
+    """0 for a new agent."""
     start: Item
     """What the fields show until they are typed in."""
     origin: tuple[str, str] | None = None
@@ -40,13 +41,19 @@ class Draft:
         forget(self.form_key)
         self.start, self.form_key, self.untouched = start, _new_key(), None
 
+    def take_in(self, stored: Item, merged: Item) -> None:
+        """Go on from a version that someone else has saved."""
+        self.saved, self.version = stored["declaration"], stored["version"]
+        self.notes = [f"The changes of {stored['saved_by']} are now in the form, with yours. Nothing is saved yet."]
+        self.restart(merged)
+
 
 def current(name: str) -> Draft:
     """The edit of this agent, or of a new one. Once touched, it lasts while the viewer visits other pages."""
     drafts: dict[str, Draft] = st.session_state.setdefault("drafts", {})
     arrived = session.visit().get("form of") != name
     session.visit()["form of"] = name
-    parameter = "draft" if name else "template"
+    parameter = "draft" if name else "copy" if "copy" in st.query_params else "template"
     origin = (parameter, st.query_params[parameter]) if st.query_params.get(parameter) else None
     draft = drafts.get(name)
     with st.container():
@@ -79,7 +86,7 @@ def _may_replace(parameter: str) -> bool:
 
 def _begin(name: str, origin: tuple[str, str] | None) -> Draft:
     if not name:
-        return _from_template(origin) if origin else Draft({}, None, {})
+        return {"template": _from_template, "copy": _from_copy}[origin[0]](origin) if origin else Draft({}, 0, {})
     agent = session.call("agent/get", name=name)
     if agent["package"]:
         session.go("agent", name=name)
@@ -94,7 +101,21 @@ def _from_template(origin: tuple[str, str]) -> Draft:
     if not (template := templates.get(origin[1])):
         raise no_such("template", origin[1], templates)
     notes = [f"This is the template {template['title']}. It is yours to change:", *template["yours"]]
-    return Draft({}, None, template["declaration"], origin, notes)
+    return Draft({}, 0, template["declaration"], origin, notes)
+
+
+def _from_copy(origin: tuple[str, str]) -> Draft:
+    agent = session.call("agent/get", name=origin[1])
+    copy = agent["declaration"] | {"name": f"{agent['name']}-copy"}
+    notes = [
+        f"This is a copy of {agent['name']}. Nothing is saved yet.",
+        "It wakes on the same things, so both will act until you change its triggers.",
+    ]
+    if agent["package"]:
+        notes.append(
+            f'Name any workflow with its package, as in "{agent["package"]}/…", and any doc by its whole path.'
+        )
+    return Draft({}, 0, copy, origin, notes)
 
 
 def _take_pipeline(draft: Draft, task: str) -> None:

@@ -1,6 +1,6 @@
-"""A pipeline as a graph, coloured by how far a run has come."""
+"""Graphs in the console's colours, and a pipeline as one, coloured by how far a run has come."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from graphlib import TopologicalSorter
 from html import escape
 from typing import Any
@@ -19,12 +19,18 @@ _TALLEST = 560
 TONES = {"done": "#16a34a", "running": "#2563eb", "waiting": "#d97706", "excused": "#d97706", "failed": "#dc2626"}
 _WORDS = {"excused": "failed, and went on"}
 
+_LOOK = (
+    'class="wk-graph" bgcolor=transparent nodesep=0.2 ranksep=0.4'
+    ' node [shape=box fontname="Arial" fontsize=11 margin="0.16,0.08"] edge [color=gray50 arrowsize=0.6]'
+)
+
 # Colours come from here and not from the graph, so that they follow the theme.
 _CSS = f"""<style>
 .wk-graph text {{ fill: currentColor; font-family: Arial, sans-serif; }}
 .wk-graph .node {{ --tone: gray; }}
 .wk-graph .node path {{ stroke: var(--tone); fill: color-mix(in srgb, var(--tone) 12%, transparent); }}
 .wk-graph .edge {{ stroke: gray; }}
+.wk-graph .node.wk-place path {{ stroke-opacity: .45; fill: transparent; }}
 .wk-graph .wk-skipped {{ opacity: .55; }}
 {"".join(f".wk-graph .node.wk-{status} {{ --tone: {tone}; }}" for status, tone in TONES.items())}
 </style>"""
@@ -38,15 +44,24 @@ def draw(pipeline: dict[str, Any], statuses: Mapping[str, str] | None = None) ->
         return
     depths = _depths(steps)
     lines = [
-        f'class="wk-graph" bgcolor=transparent rankdir={"LR" if max(depths.values()) <= _MOST_ACROSS else "TB"}',
-        "nodesep=0.2 ranksep=0.4",
-        'node [shape=box fontname="Arial" fontsize=11 margin="0.16,0.08"] edge [color=gray50 arrowsize=0.6]',
+        f"rankdir={'LR' if max(depths.values()) <= _MOST_ACROSS else 'TB'}",
         *(_node(name, step, (statuses or {}).get(name)) for name, step in steps.items()),
         *(f'"{need}" -> "{name}"' for name, step in steps.items() for need in step.after),
     ]
-    with st.container(gap=None, height=_TALLEST if len(steps) > _MOST_UNSCROLLED else "content"):
+    show(lines, scrolls=len(steps) > _MOST_UNSCROLLED)
+
+
+def show(lines: Iterable[str], *, scrolls: bool = False) -> None:
+    """Draw statements of Graphviz. Outside text goes in them only through `label`."""
+    with st.container(gap=None, height=_TALLEST if scrolls else "content"):
         st.html(_CSS)
-        st.graphviz_chart("digraph { " + "\n".join(lines) + " }")
+        st.graphviz_chart("\n".join(["digraph {", _LOOK, *lines, "}"]))
+
+
+def label(title: str, about: Iterable[str], *, strong: bool = True) -> str:
+    head = f"<b>{_text(title)}</b>" if strong else _text(title)
+    small = "".join(f'<tr><td><font point-size="9.5">{_text(line)}</font></td></tr>' for line in about)
+    return f'<<table border="0" cellpadding="1" cellspacing="0"><tr><td>{head}</td></tr>{small}</table>>'
 
 
 def _depths(steps: Mapping[str, PipelineStep]) -> dict[str, int]:
@@ -63,10 +78,9 @@ def _node(name: str, step: PipelineStep, status: str | None) -> str:
         step.for_each is not None and f"for each of {as_text(step.for_each).strip('{ }')}",
         status and _WORDS.get(status, status),
     ]
-    small = "".join(f'<tr><td><font point-size="9.5">{_text(line)}</font></td></tr>' for line in about if line)
-    label = f'<table border="0" cellpadding="1" cellspacing="0"><tr><td><b>{_text(name)}</b></td></tr>{small}</table>'
+    said = label(name, [line for line in about if line])
     style, outlines = "rounded,dashed" if step.condition else "rounded", 1 if step.for_each is None else 2
-    return f'"{name}" [label=<{label}> style="{style}" peripheries={outlines} class="wk-{status or "unstarted"}"]'
+    return f'"{name}" [label={said} style="{style}" peripheries={outlines} class="wk-{status or "unstarted"}"]'
 
 
 def _text(words: str) -> str:

@@ -1,20 +1,22 @@
 """Each host that an agent would reach, and whether a person is asked. It writes the `outside` rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from wakeful.engine.declarations.hosts import HostRule
 from wakeful.engine.insight.review import host_in
+from wakeful.engine.refusals import Invalid, Problem
 from wakeful.pages.widgets import literal
-from wakeful.pages.widgets.calls import requests_of
+from wakeful.pages.widgets.calls import METHODS, requests_of
 from wakeful.pages.widgets.form import Form
 
 Rule = dict[str, Any]
 
-_ASK, _NONE, _OWN = "Ask me", "No rule", "As written"
+_ASK, _NONE, _OWN = "Ask me", "No rule", "Rule by rule"
 _POLICIES: dict[str, list[Rule]] = {
     _ASK: [{}],
     "Read freely": [{"methods": ["GET", "HEAD"], "signoff": "never"}, {}],
@@ -59,7 +61,7 @@ def _choose(form: Form, host: str, saved: Sequence[Rule], *, is_new: bool) -> li
     covering = [rule for rule in saved if fnmatchcase(host, rule["host"].replace("[", "[[]"))]
     was = _policy_of(host, covering)
     is_new = is_new and not covering
-    offered = [*_POLICIES, *([] if is_new else [_NONE]), *([_OWN] if was[0] == _OWN else [])]
+    offered = [*_POLICIES, *([] if is_new else [_NONE]), _OWN]
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         literal.text(host, strong=True)
         shown = _ASK if is_new else was[0]
@@ -74,8 +76,47 @@ def _choose(form: Form, host: str, saved: Sequence[Rule], *, is_new: bool) -> li
         idempotent = policy in _POLICIES and st.checkbox(
             "Safe to send twice", was[1], help=_IDEMPOTENT, **form.widget(f"#{host}/idempotent")
         )
-    literal.quiet(_MEANINGS.get(policy) or "\n".join(map(_in_words, covering)))
+    if policy == _OWN:
+        return _rule_by_rule(form, host, covering)
+    literal.quiet(_MEANINGS[policy])
     return None if (policy, idempotent) == was else _rules(host, policy, idempotent=idempotent)
+
+
+def _rule_by_rule(form: Form, host: str, covering: Sequence[Rule]) -> list[Rule] | None:
+    own = [rule for rule in covering if rule["host"] == host]
+    others = [f"Also: {_in_words(rule)}" for rule in covering if rule not in own]
+    literal.quiet("\n".join(["The first rule that matches a request decides it.", *others]))
+    entries, rules, faults = form.entries(f"outside/{host}", len(own) if covering else 1), [], []
+    for number in entries:
+        start = own[number] if number < len(own) else {"host": host}
+        rule = Form(f"{form.key}/outside/{host}/{number}", start, f"rules of {host}[{number}]", form.problems)
+        with st.container(border=True):
+            _rule(rule, partial(entries.remove_button, number, "Remove rule"))
+        rules.append(rule.document)
+        try:
+            HostRule.parse(rule.document)
+        except Invalid as invalid:  # Its place among all the rules is not known yet, so it is judged here.
+            faults += [Problem(rule.path_of(field), message) for field, message in invalid.problems]
+    entries.add_button("Add a rule")
+    form.problems.unreadable += faults
+    return None if faults or rules == own else rules
+
+
+def _rule(form: Form, remove: Callable[[], None]) -> None:
+    methods, paths, rate = st.columns([2, 2, 1])
+    with methods:
+        form.choices("methods", "Methods", METHODS, placeholder="All")
+    with paths:
+        form.choices("paths", "Paths", placeholder="All, or type one such as /search*")
+    with rate:
+        form.text("rate", "At most", placeholder="60/1m", help="Counted over every agent. A task over it waits.")
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        was = form.saved.get("signoff") != "never"
+        asks = st.checkbox("Ask me first", was, **form.widget("signoff"))
+        form.put("signoff", "never", touched=asks != was, blank=asks)
+        form.flag("idempotent", "Safe to send twice", help=_IDEMPOTENT)
+        form.flag("private", "On my own network", help="The name may lead to a private address.")
+        remove()
 
 
 def _rules(host: str, policy: str, *, idempotent: bool) -> list[Rule]:

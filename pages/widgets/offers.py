@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import cache, cached_property
 
 from wakeful.engine.refusals import Forbidden, Invalid, NotFound
+from wakeful.engine.team.roles import built_in
 from wakeful.pages.widgets import session
 from wakeful.pages.widgets.session import Item
 
@@ -21,6 +22,14 @@ class Offers:
     @cached_property
     def secrets(self) -> list[str]:
         return [each["name"] for each in session.offered("secret/list")]
+
+    @cached_property
+    def roles(self) -> list[str]:
+        return [each["name"] for each in session.offered("role/list")] or list(built_in())
+
+    @cached_property
+    def accounts(self) -> list[str]:
+        return [each["name"] for each in session.offered("account/list")]
 
     @cached_property
     def models(self) -> list[Item]:

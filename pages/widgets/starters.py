@@ -4,7 +4,7 @@ import streamlit as st
 
 from wakeful.pages.widgets import literal, session
 
-_ACROSS = 5
+_ACROSS = 3
 
 
 def cards() -> None:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from wakeful.engine.declarations.subscriber import LARGEST_BATCH
-from wakeful.pages.widgets import calls, clocks, literal, reactions, triggers
+from wakeful.pages.widgets import calls, clocks, literal, reactions, team_fields, triggers
 from wakeful.pages.widgets.form import Form, number_or_text
 from wakeful.pages.widgets.offers import Offers
 
@@ -20,6 +20,7 @@ def edit(form: Form, offers: Offers) -> None:
     with form.within("do") as reaction, st.container():
         reactions.edit(reaction, offers, batched=form.document.get("batch") is not None)
     form.folded("Title, thread, repeats and retries", lambda: _more(form))
+    form.folded("Its own deciders, permissions and secrets", lambda: team_fields.of_subscriber(form, offers))
     form.problems.place(form.path)
 
 
