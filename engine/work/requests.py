@@ -1,5 +1,6 @@
 """Tasks that are asked for: made by hand or by an agent, tried again, or run after a pause."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from wakeful.engine.routing.verdicts import WANTED, Verdict, fill, judge
 from wakeful.engine.work import lifecycle, wakes
 from wakeful.engine.work.wakes import Wake
 from wakeful.store import effects, held, tasks
+from wakeful.store.agents import Declaration
 from wakeful.store.events import Event
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
@@ -61,8 +63,9 @@ def retry(commit: Commit, task: Task, actor: str) -> None:
     """Run a failed or cancelled task again, with its subscriber as it is now. Its saved steps stay."""
     if task.status not in ("failed", "cancelled"):
         raise Conflict(f"Task {task.id} is {task.status}. Only a failed or cancelled task can be tried again.")
-    member = commit.engine.roster.member(task.agent)
+    member, steps = commit.engine.roster.member(task.agent), tasks.steps_of(commit, [task.id])
     if subscriber := member.subscriber_for(task):
+        _require_same_lists(commit, task, subscriber, steps)
         task.declaration = member.saved.id
         if task.status == "failed" and task.run == 0 and not task.batch:
             event = commit.need(Event, task.event)
@@ -72,7 +75,7 @@ def retry(commit: Commit, task: Task, actor: str) -> None:
         if effect.status != "sent" and not ledger.in_doubt(effect):
             effect.superseded = True
         effect.abandoned = effect.abandoned and effect.by_model
-    for step in tasks.steps_of(commit, [task.id]):
+    for step in steps:
         if step.status == "failed":
             step.failures, step.due_at = 0, None
     task.failures, task.error, task.finished_at = 0, None, None
@@ -98,6 +101,20 @@ def replay(commit: Commit, whose: held.Whose, actor: str) -> int:
         wakes.offer(commit, wake, f"Event {wake.event.id} went by in a pause, and {actor} ran it.") for wake in wanted
     ]
     return sum(isinstance(each, Task) for each in made)
+
+
+def _require_same_lists(commit: Commit, task: Task, now: Subscriber, steps: Sequence[tasks.Step]) -> None:
+    """An item's step is known by its index, so with another list some items would be done twice, and others never."""
+    begun = {step.name.partition("[")[0] for step in steps if "[" in step.name and step.is_over}
+    if not (unfinished := begun - {step.name for step in steps if step.is_over}):
+        return
+    before = Member(commit.need(Declaration, task.declaration)).listeners[task.subscriber].do.pipeline or {}
+    for name, node in (now.do.pipeline or {}).items():
+        if name in unfinished and name in before and node.for_each != before[name].for_each:
+            raise Conflict(
+                f'Task {task.id} cannot be tried again. The for_each of "{name}" has changed, and some of its items'
+                " are done. Put it back, and give the step an `if` to leave an item out; or start a new task."
+            )
 
 
 def _finish_routing(commit: Commit, task: Task, wake: Wake) -> None:

@@ -134,6 +134,23 @@ def test_a_failure_names_its_step_and_a_retry_repeats_nothing_that_was_done(wake
     assert (set(statuses(wakeful).values()), len(outside.received)) == ({"done"}, 1)
 
 
+@pytest.mark.one_database
+def test_a_retry_never_lays_a_changed_list_over_items_that_are_done(wakeful, outside):
+    outside.default = lambda request: Answer(400 if request.path == "/bad" else 200)
+    each = {**send(outside.url + "/{{ item }}"), "for_each": "{{ event.data.names }}"}
+    put(wakeful, outside, {"each": each})
+    wakeful.publish(names=["a", "bad", "c"])
+    (task,) = tasks_become(wakeful, "failed")
+
+    put(wakeful, outside, {"each": each | {"for_each": "{{ event.data.names | reject('eq', 'bad') | list }}"}})
+    assert 'The for_each of "each" has changed' in wakeful.refused(409, "task/retry", id=task["id"])
+
+    put(wakeful, outside, {"each": each | {"if": "item != 'bad'"}})
+    wakeful.op("task/retry", id=task["id"])
+    tasks_become(wakeful, "done")
+    assert paths(outside) == ["/a", "/bad", "/c"]
+
+
 def test_each_card_lets_its_own_step_go_and_is_asked_once(wakeful, outside):
     put(wakeful, outside, {"label": send(outside.url + "/label"), "comment": send(outside.url + "/comment")}, "always")
     wakeful.publish()
