@@ -56,16 +56,18 @@ class Budgets(Service):
             flight.one_ended.set()
             flight.one_ended.clear()
 
-    def charge(self, commit: Commit, agent: str, usage: Usage) -> None:
-        day = day_of(commit.now)
+    def charge(self, commit: Commit, task: Task, usage: Usage) -> None:
+        """Count a call against its task, and against its agent's day."""
+        agent, day = task.agent, day_of(commit.now)
         spend = commit.get(Spend, f"{day}/{agent}") or commit.add(Spend(key=f"{day}/{agent}", agent=agent, day=day))
         spend.calls += 1
         spend.tokens_in += usage.tokens_in
         spend.tokens_out += usage.tokens_out
+        task.tokens = (task.tokens or 0) + usage.tokens_in + usage.tokens_out
         if usage.cost is None:
             spend.unpriced_calls += 1
         else:
-            spend.cost = (spend.cost or 0) + usage.cost
+            spend.cost, task.cost = (spend.cost or 0) + usage.cost, (task.cost or 0) + usage.cost
         commit.keep(self._latest, agent, spend)
 
     def _limit_reached(self, agent: str, expected: list[Usage]) -> str | None:

@@ -94,8 +94,6 @@ class Step:
         row.result = result
         if usage:
             row.tokens_in, row.tokens_out, row.cost = usage
-            task.tokens = (task.tokens or 0) + usage.tokens_in + usage.tokens_out
-            task.cost = task.cost if usage.cost is None else (task.cost or 0) + usage.cost
         if status == "done" and not self._told_of:
             journal.tell(commit, task, "step.started", self.op, self.name)
         journal.tell(commit, task, "step.skipped" if status == "skipped" else "step.completed", self.op, self.name)

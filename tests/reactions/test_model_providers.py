@@ -45,6 +45,7 @@ def test_passing_faults_are_named_and_retried_and_no_finished_turn_is_asked_agai
         "answered 429. It said: Slow down": Answer(429, {"error": {"message": "Slow down"}}, {"Retry-After": "600"}),
         "answered 500": Answer(500, b"<h1>Oops</h1>"),
         "broke before a whole reply": Answer(hang_up=True),
+        "answered 200. It said: Busy": Answer(body={"error": {"message": "Busy"}}),
         "cannot be read": Answer(body=b"<h1>Welcome</h1>"),
         "reply that cannot be read": Answer(body={"choices": []}),
     }
@@ -87,14 +88,54 @@ def test_reply_that_was_cut_short_fails_the_task_and_is_paid_for(wakeful, model)
     wakeful.publish()
     (task,) = tasks_become(wakeful, "failed")
     assert "Raise its max_tokens" in task["error"]
-    assert [each["tokens_in"] for each in wakeful.all("spend")] == [100]
+    assert ([each["tokens_in"] for each in wakeful.all("spend")], task["tokens"]) == ([100], 120)
 
     model.answers.append(changed(lambda body: body.pop("usage")))
     wakeful.op("task/retry", id=task["id"])
 
     (task,) = tasks_become(wakeful, "done")
-    assert task["tokens"] > 100
+    assert task["tokens"] > 120
     assert "estimated" in json.dumps(wakeful.op("task/get", id=task["id"]))
+
+
+def test_reply_needs_nothing_but_what_the_model_said(wakeful, model):
+    model.set_up(wakeful)
+    wakeful.op("agent/put", **agent({"model": "Think."}, subscriber={"retry": {"attempts": 1}}))
+    functions = [{"name": "desk_post", "arguments": {"text": "Hello."}}, {"name": "task_list"}, {}]
+    calling = {"choices": [{"message": {"tool_calls": [{"function": each} for each in functions]}}]}
+    counted = {"created": 1.5, "model": None, "usage": {"prompt_tokens": 7, "completion_tokens": 2}}
+    model.answers.extend([Answer(body=calling), Answer(body={"choices": [{"message": {"content": "Bye."}}]} | counted)])
+    wakeful.publish()
+    (task,) = wakeful.settled_tasks()
+    assert (task["error"], [each["text"] for each in wakeful.all("desk", agent="scout")]) == (None, ["Hello.", "Bye."])
+    assert [each.startswith("Error: ") for each in model.asked[1].results] == [False, False, True]
+    assert len({each["tool_call_id"] for each in model.asked[1].body["messages"][-3:]}) == 3
+    assert wakeful.op("task/steps", id=task["id"], names=["do.2"])["items"][0]["tokens_in"] == 7
+
+    model.set_up(wakeful, "anthropic")
+    model.answers.append(Answer(body={"content": [{"type": "text", "text": "Bye."}]}))
+    wakeful.publish()
+    assert wakeful.settled_tasks()[1]["result"] == {"text": "Bye."}
+
+
+def test_task_that_is_tried_again_is_briefed_with_what_was_mended(wakeful, model):
+    model.set_up(wakeful)
+    wakeful.op("agent/put", **agent({"model": "Write a novel."}))
+    model.script(call("desk_post", text="Once."), Answer(400, {"error": {"message": "Too long."}}))
+    wakeful.publish(text="e" * 50_000)
+    (task,) = tasks_become(wakeful, "failed")
+
+    model.set_up(wakeful, context_tokens=8000)
+    wakeful.op("task/retry", id=task["id"])
+    tasks_become(wakeful, "failed")
+    assert len(model.asked[-1].told[0]) < 10_000
+
+    wakeful.op("agent/put", **agent({"model": "Write a line."}))
+    model.script("Done.")
+    wakeful.op("task/retry", id=task["id"])
+    tasks_become(wakeful, "done")
+    assert "Write a line." in model.asked[-1].told[0]
+    assert [each["text"] for each in wakeful.all("desk", agent="scout")] == ["Once.", "Done."]
 
 
 def test_reasoning_goes_back_to_the_provider_after_a_restart(wakeful, model):

@@ -45,7 +45,7 @@ async def ask(line: Line, transcript: Transcript) -> Reply:
             )
             return _reply(model, transcript, response)
         except Exception as error:  # Given a reply of the wrong shape, a library may raise anything.
-            what = f"gave a reply that cannot be read ({type(error).__name__}). Check its provider and base_url."
+            what = "gave a reply that cannot be read. Check its provider and base_url."
             raise wire.failure or wire.fail(what, passing=True) from error
 
 

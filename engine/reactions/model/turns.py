@@ -66,7 +66,6 @@ class _Conversation:
 
     async def hold(self) -> tuple[dict[str, Any], str]:
         """Gives the result, and the words to report."""
-        self._brief = (await self._take("brief", "brief", self._write_brief))["text"]
         schema = self._action.output
         while True:
             turn = await self._turn(len(self._history) + 1)
@@ -82,25 +81,35 @@ class _Conversation:
                     correction = f"That cannot be used. {refusal.message} {prompts.how_to_answer(schema)}"
             self._history.append((turn, made, correction))
 
-    async def _take(self, name: str, op: str, work: Callable[[Step], Awaitable[object]]) -> Any:
-        """The result of a step that the conversation cannot go on without. It fails as the whole would."""
+    def _step(self, name: str, op: str) -> Step:
+        """One that the conversation cannot go on without. It fails as the whole would."""
         whole = self._whole
-        step = Step(self._run, f"{whole.name}.{name}", op, whole.excusable, whole.excusable, whole.retry)
-        saved = await step.take(partial(work, step))
-        if saved.status == "excused":
-            raise _GivenUp(saved.error)
-        return saved.result
+        return Step(self._run, f"{whole.name}.{name}", op, whole.excusable, whole.excusable, whole.retry)
+
+    async def _briefed(self) -> str:
+        """The brief is written once, unless its terms are mended, as they may be before a task is tried again."""
+        step, model = self._step("brief", "brief"), self._models.used_by(self._run.agent)
+        if model and step.saved and step.saved.status == "done" and step.saved.input != self._terms(model):
+            await self._run.write(lambda commit, task: step.record(commit, "waiting"))
+        return str((await _take(step, self._write_brief))["text"])
+
+    def _terms(self, model: Model) -> dict[str, Any]:
+        room = min(model.room // 3, LONGEST_BRIEF)
+        return {"instruction": self._action.model, "output": self._action.output, "room": room}
 
     async def _write_brief(self, step: Step) -> None:
-        room = min(self._models.require(self._run.agent).room // 3, LONGEST_BRIEF)
-        await step.finish({"text": await asyncio.to_thread(prompts.brief, self._run, self._action, self._scope, room)})
+        step.input = self._terms(self._models.require(self._run.agent))
+        text = await asyncio.to_thread(prompts.brief, self._run, self._action, self._scope, step.input["room"])
+        await step.finish({"text": text})
 
     async def _turn(self, number: int) -> tasks.Step:
-        name, rounds = f"{self._whole.name}.{number}", self._run.agent.budget.rounds
-        if number > rounds and not ((saved := self._run.steps.get(name)) and saved.is_over):
-            raise _GivenUp(f"The model had not finished after {rounds} rounds. Raise budget.rounds to allow more.")
-        await self._take(str(number), "model", self._ask)
-        turn = self._run.steps[name]
+        step, rounds = self._step(str(number), "model"), self._run.agent.budget.rounds
+        if not step.is_over:
+            if number > rounds:
+                raise _GivenUp(f"The model had not finished after {rounds} rounds. Raise budget.rounds to allow more.")
+            self._brief = await self._briefed()
+        await _take(step, self._ask)
+        turn = self._run.steps[step.name]
         self._system_on_record = turn.input["system"] if turn.input else self._system_on_record
         return turn
 
@@ -130,7 +139,7 @@ class _Conversation:
 
     def _record(self, step: Step, reply: calls.Reply, offered: dict[str, tools.Tool], commit: Commit) -> None:
         """A call is paid for even if its reply is of no use, or its task has been cancelled meanwhile."""
-        self._budgets.charge(commit, self._run.task.agent, reply.usage)
+        self._budgets.charge(commit, commit.need(Task, self._run.task.id), reply.usage)
         if reply.flaw or not (task := self._run.held(commit)):
             return
         if not reply.is_measured:
@@ -161,7 +170,14 @@ class _Conversation:
             f"\n\nIts last answer: {marking.cut(text, 2000)}\n\nWhat should the answer be?"
         )
         question = Question.parse({"text": words, "schema": schema})
-        return (await self._take("ask", "desk/ask", lambda step: signoffs.put_question(step, question)))["value"]
+        return (await _take(self._step("ask", "desk/ask"), partial(signoffs.put_question, question=question)))["value"]
+
+
+async def _take(step: Step, work: Callable[[Step], Awaitable[object]]) -> Any:
+    saved = await step.take(partial(work, step))
+    if saved.status == "excused":
+        raise _GivenUp(saved.error)
+    return saved.result
 
 
 def _begin(step: Step, model: Model, commit: Commit, task: Task) -> None:

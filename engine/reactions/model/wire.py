@@ -3,6 +3,7 @@
 So nothing that a library takes from the environment, be it a key, a header or a proxy, goes with a request.
 """
 
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -15,6 +16,7 @@ from wakeful.engine.ops.secret import DEFAULT_HEADER
 from wakeful.engine.outside import ledger
 from wakeful.engine.outside.http import LARGEST_REPLY, Answered, NeverLeft, Unanswered
 from wakeful.engine.outside.secrets import OpenSecret
+from wakeful.engine.reactions.model import envelopes
 from wakeful.engine.reactions.model.calls import Line, on_loop
 from wakeful.engine.routing.jinja import as_text
 from wakeful.engine.routing.paths import follow
@@ -73,14 +75,22 @@ class Wire(httpx2.AsyncBaseTransport):
         if answer.too_large:
             raise self.fail(f"sent a reply of over {LARGEST_REPLY // 10**6} MB.", passing=False)
         if not 200 <= status < 300:
-            body = secret.mask(answer.body) if secret else answer.body
-            message = follow(body, ("error", "message"))
-            said = f" It said: {as_text(message if isinstance(message, str) else body)[:300]}" if body else ""
-            failure = self.fail(
-                f"answered {status}.{_ADVICE.get(status, '')}{said}", passing=status in _PASSING or status >= 500
-            )
-            failure.retry_after = answer.retry_after(datetime.now(UTC))
-            raise failure
+            raise self._refusal(answer, passing=status in _PASSING or status >= 500)
         # Masking a stand-in for a key, such as "ollama", would spoil every reply that has the word.
         body = secret.mask(answer.body) if secret and len(secret.value) >= _SHORTEST_REAL_KEY else answer.body
-        return httpx2.Response(status, headers={"content-type": "application/json"}, text=as_text(body))
+        # A tool call that could not be stored as it is does not spoil the rest of its reply.
+        reply = json.loads(body) if isinstance(body, str) else body
+        # A gateway that has begun its answer can no longer change the status.
+        if reply.get("error"):
+            raise self._refusal(answer, passing=True)
+        content = json.dumps(envelopes.completed(reply, self._line.model))
+        return httpx2.Response(status, headers={"content-type": "application/json"}, content=content)
+
+    def _refusal(self, answer: Answered, *, passing: bool) -> Failed:
+        status, secret = answer.status, self._line.secret
+        body = secret.mask(answer.body) if secret else answer.body
+        message = follow(body, ("error", "message"))
+        said = f" It said: {as_text(message if isinstance(message, str) else body)[:300]}" if body else ""
+        failure = self.fail(f"answered {status}.{_ADVICE.get(status, '')}{said}", passing=passing)
+        failure.retry_after = answer.retry_after(datetime.now(UTC))
+        return failure
