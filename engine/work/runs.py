@@ -40,7 +40,7 @@ class Run:
     cards: dict[str, Signoff] = field(default_factory=dict)
     """The last card of each step that has one, as it was when the run started."""
     is_failing: bool = False
-    """A step has failed for good, so no other is started."""
+    """A step has failed for good, or the run has lost its task, so no other step is started."""
 
     @property
     def agent(self) -> Agent:
@@ -80,6 +80,7 @@ class Run:
         def fenced(commit: Commit) -> V:
             if task := self.held(commit):
                 return command(commit, task)
+            self.is_failing = True
             raise Failed(LOST)
 
         return self.engine.write(fenced, Key(Task, self.task.id))

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 from support.agents import agent, publish, rule, send
@@ -149,6 +151,22 @@ def test_a_retry_never_lays_a_changed_list_over_items_that_are_done(wakeful, out
     wakeful.op("task/retry", id=task["id"])
     tasks_become(wakeful, "done")
     assert paths(outside) == ["/a", "/bad", "/c"]
+
+
+@pytest.mark.one_database
+def test_a_cancelled_task_does_not_work_through_the_rest_of_its_list(wakeful, outside, monkeypatch):
+    outside.default = turnstile = Turnstile()
+    put(wakeful, outside, {"each": {**send(outside.url), "for_each": "{{ event.data.items }}", "on_error": "continue"}})
+    wakeful.publish(items=list(range(500)))
+    wakeful.publish(items=[])
+    eventually(lambda: len(outside.received) == 4, "the first items")
+    wakeful.op("task/cancel", id=wakeful.all("task")[0]["id"])
+    monkeypatch.setattr(wakeful.engine, "write", write := Mock(wraps=wakeful.engine.write))
+
+    turnstile.let_through()
+
+    tasks_become(wakeful, "cancelled", "done")
+    assert (len(outside.received), write.call_count < 50) == (4, True)
 
 
 def test_each_card_lets_its_own_step_go_and_is_asked_once(wakeful, outside):
