@@ -58,6 +58,8 @@ def backoff(retry: Retry, failures: int) -> timedelta:
 
 
 def _after_halts(commit: Commit, run: Run, task: Task, outstanding: Outstanding, halts: Sequence[Halt]) -> None:
+    begun = (each.step for each in halts if each.step and each.step.started_at)
+    commit.load(key for step in begun for key in step.needs)
     failures = [each for each in halts if isinstance(each, Failed)]
     next_moves = [
         *(_count(commit, run, task, each) for each in failures),

@@ -74,7 +74,7 @@ class Run:
         task = commit.need(Task, self.task.id)
         return task if task.status == "running" and task.run == self.task.run else None
 
-    def write(self, command: Callable[[Commit, Task], V]) -> asyncio.Future[V]:
+    def write(self, command: Callable[[Commit, Task], V], *needs: Key) -> asyncio.Future[V]:
         """Commit a change, unless the run has lost its task."""
 
         def fenced(commit: Commit) -> V:
@@ -83,7 +83,7 @@ class Run:
             self.is_failing = True
             raise Failed(LOST)
 
-        return self.engine.write(fenced, Key(Task, self.task.id))
+        return self.engine.write(fenced, Key(Task, self.task.id), *needs)
 
 
 def prepare(commit: Commit, started: Sequence[Task]) -> list[Run]:

@@ -18,6 +18,7 @@ from wakeful.engine.work.outcomes import LOST, Failed, Halt, Halted, Waiting
 from wakeful.store import tasks
 from wakeful.store.errors import BadQuery, StoreUnavailable
 from wakeful.store.tasks import StepStatus, Task
+from wakeful.store.transaction import Key
 
 if TYPE_CHECKING:
     from wakeful.engine.work.runs import Run
@@ -57,6 +58,11 @@ class Step:
     @property
     def is_over(self) -> bool:
         return bool(self.saved and self.saved.is_over)
+
+    @property
+    def needs(self) -> list[Key]:
+        """What recording it will fetch. Thousands of steps may be recorded in one commit."""
+        return [Key(tasks.Step, self.saved.id)] if self.saved else []
 
     async def call(self, args: Mapping[str, Any], scope: Scope | None = None) -> tasks.Step:
         """Take it by calling its op. With no `scope`, the arguments are data and hold no templates."""

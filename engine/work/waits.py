@@ -52,7 +52,7 @@ class Waits(Service):
         after: int,
     ) -> Wait:
         """The step's wait, for events that come `after` the one with that id. It is opened if need be."""
-        key = f"{task.id}/{step}"
+        key = key_of(task, step)
         wait = commit.get(Wait, key)
         if wait and not wait.is_over:
             return wait
@@ -94,6 +94,10 @@ class Waits(Service):
         if self._needs_sweeping:
             self._needs_sweeping = False
             waits.sweep(commit)
+
+
+def key_of(task: Task, step: str) -> str:
+    return f"{task.id}/{step}"
 
 
 def is_met_by(wait: Wait, event: Event) -> bool:

@@ -1,8 +1,11 @@
 """Waiting for events and for child tasks."""
 
-import pytest
+import threading
 
-from support.agents import agent
+import pytest
+import sqlalchemy as sa
+
+from support.agents import agent, publish
 from support.waiting import eventually
 from support.workflows import install, last_task, put, start
 from wakeful.engine.work import waits
@@ -93,6 +96,35 @@ def test_event_is_checked_only_against_waits_that_ask_for_its_value(wakeful, mon
 
     assert [wait.conditions["order.id"] for wait in checked] == [7]
     assert [step["name"] for step in last_task(wakeful)["steps"] if step["status"] == "done"] == ["wait_for#8"]
+
+
+@pytest.mark.one_database
+def test_many_waits_are_looked_at_again_in_a_few_statements(wakeful):
+    code = """
+    async def flow(wf):
+        children = [await wf.start(agent="helper") for _ in range(100)]
+        waits = [wf.wait_for("app.paid", where={"n": n}) for n in range(100)]
+        await asyncio.gather(*map(wf.result_of, children), *waits)
+    """
+    wakeful.op("agent/put", **agent(publish(), {"manual": True}, name="helper", paused=True))
+    install(wakeful, code)
+    put(wakeful)
+    wakeful.publish()
+    eventually(lambda: wakeful.all("task", "status = 'blocked'"), "the waits")
+    statements = []
+
+    def note(connection, cursor, statement, *_):
+        if threading.current_thread().name == "wakeful-writer" and statement.startswith("SELECT"):
+            statements.append(statement)
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", note)
+    try:
+        wakeful.publish("app.paid", n=7)
+        eventually(lambda: wakeful.all("task", "status = 'blocked' and run = 2"), "a second run")
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", note)
+
+    assert len(statements) < 200
 
 
 def test_parent_waits_for_its_children_and_hears_of_their_failure(wakeful):

@@ -16,10 +16,11 @@ from wakeful.engine.routing.topics import overlap
 from wakeful.engine.routing.verdicts import permission_to_hear, scope_of
 from wakeful.engine.work.outcomes import Failed, Waiting
 from wakeful.engine.work.steps import Step
-from wakeful.engine.work.waits import Waits, is_met_by
+from wakeful.engine.work.waits import Waits, is_met_by, key_of
 from wakeful.store import events, waits
 from wakeful.store.events import Event
 from wakeful.store.tasks import UNFINISHED, Task
+from wakeful.store.transaction import Key
 from wakeful.store.waits import Wait
 
 _EVENTS_AT_ONCE = 200
@@ -44,7 +45,7 @@ async def for_event(awaited: Awaited, after: int, step: Step) -> None:
     if (needed := permission_to_hear(awaited.topic)) and (":" in needed or not run.caller.may_call(needed)):
         run.caller.require(needed)
     listening = _Listening(step, awaited, after, None if awaited.timeout is None else _due_at(step, awaited.timeout))
-    unread = await run.write(partial(listening.go_on, None, None))
+    unread = await run.write(partial(listening.go_on, None, None), Key(Wait, key_of(run.task, step.name)), *step.needs)
     while unread:
         found = await asyncio.to_thread(listening.read, unread)
         unread = await run.write(partial(listening.go_on, unread, found))
@@ -54,11 +55,12 @@ async def for_event(awaited: Awaited, after: int, step: Step) -> None:
 
 async def for_child(child_id: str, step: Step) -> None:
     """Its result is the child's."""
+    if not (step.saved and step.saved.status == "waiting"):
+        steps = step.run.steps.copy().values()
+        if child_id not in (each.result["id"] for each in steps if each.op == "task/create" and each.result):
+            raise Forbidden(f'Task "{child_id}" was not started by this one. Give an id from `wf.start`.')
 
     def look(commit: Commit, task: Task) -> Task:
-        started = (each.result["id"] for each in step.run.steps.values() if each.op == "task/create" and each.result)
-        if child_id not in started:
-            raise Forbidden(f'Task "{child_id}" was not started by this one. Give an id from `wf.start`.')
         child = commit.need(Task, int(child_id))
         if child.status == "done":
             step.save(commit, task, child.result)
@@ -66,7 +68,7 @@ async def for_child(child_id: str, step: Step) -> None:
             child.awaited_by = task.id
         return child
 
-    child = await step.run.write(look)
+    child = await step.run.write(look, Key(Task, int(child_id)))
     if step.is_over:
         return
     if child.status in ("failed", "cancelled"):
