@@ -22,8 +22,6 @@ from wakeful.store.mcp import McpServer
 if TYPE_CHECKING:
     from wakeful.engine.outside.mcp.connection import Connection
 
-__all__ = ["McpServers", "Tool"]
-
 IDLE = timedelta(minutes=10)
 LISTING_LASTS = timedelta(hours=1)
 
