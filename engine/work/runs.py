@@ -41,7 +41,7 @@ class Run:
     cards: dict[str, Signoff] = field(default_factory=dict)
     """The last card of each step that has one, as it was when the run started."""
     is_failing: bool = False
-    """A step has failed for good, so no other is started."""
+    """A step has failed for good, or the run has lost its task, so no other step is started."""
 
     @property
     def agent(self) -> Agent:
@@ -79,15 +79,16 @@ class Run:
         task = commit.need(Task, self.task.id)
         return task if task.status == "running" and task.run == self.task.run else None
 
-    def write(self, command: Callable[[Commit, Task], V]) -> asyncio.Future[V]:
+    def write(self, command: Callable[[Commit, Task], V], *needs: Key) -> asyncio.Future[V]:
         """Commit a change, unless the run has lost its task."""
 
         def fenced(commit: Commit) -> V:
             if task := self.held(commit):
                 return command(commit, task)
+            self.is_failing = True
             raise Failed(LOST)
 
-        return self.engine.write(fenced, Key(Task, self.task.id))
+        return self.engine.write(fenced, Key(Task, self.task.id), *needs)
 
 
 def prepare(commit: Commit, started: Sequence[Task]) -> list[Run]:

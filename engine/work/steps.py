@@ -18,6 +18,7 @@ from wakeful.engine.work.outcomes import LOST, Failed, Halt, Halted, Waiting
 from wakeful.store import tasks
 from wakeful.store.errors import BadQuery, StoreUnavailable
 from wakeful.store.tasks import StepStatus, Task
+from wakeful.store.transaction import Key
 
 if TYPE_CHECKING:
     from wakeful.engine.work.runs import Run
@@ -58,6 +59,11 @@ class Step:
     def is_over(self) -> bool:
         return bool(self.saved and self.saved.is_over)
 
+    @property
+    def needs(self) -> list[Key]:
+        """What recording it will fetch. Thousands of steps may be recorded in one commit."""
+        return [Key(tasks.Step, self.saved.id)] if self.saved else []
+
     async def call(self, args: Mapping[str, Any], scope: Scope | None = None) -> tasks.Step:
         """Take it by calling its op. With no `scope`, the arguments are data and hold no templates."""
         return await self.take(partial(self._call, args, scope))
@@ -94,8 +100,6 @@ class Step:
         row.result = result
         if usage:
             row.tokens_in, row.tokens_out, row.cost = usage
-            task.tokens = (task.tokens or 0) + usage.tokens_in + usage.tokens_out
-            task.cost = task.cost if usage.cost is None else (task.cost or 0) + usage.cost
         if status == "done" and not self._told_of:
             journal.tell(commit, task, "step.started", self.op, self.name)
         journal.tell(commit, task, "step.skipped" if status == "skipped" else "step.completed", self.op, self.name)
