@@ -36,6 +36,9 @@ class Effect(Row, table=True):
     superseded: bool = False
     """Its task was tried again, and the step drafts a new request."""
     approver: str | None = column(Text, default=None)
+    approval: int | None = column(sa.BigInteger, default=None)
+    """The standing approval that it was sent under. Unlike an approver's yes, that must hold at every attempt."""
+    granter: str | None = column(Text, default=None)
     edited: list[str] | None = column(Json, default=None)
     """The fields of `request` that the approver changed."""
     attempts: int = 0
@@ -154,6 +157,34 @@ def _lapses_at() -> sa.ColumnElement[datetime]:
     return sa.func.least(Signoff.c.expires_at, Signoff.c.claimed_until, type_=Instant)
 
 
-def open_signoff_counts(reader: Reader) -> dict[str, int]:
-    query = sa.select(Signoff.c.agent, sa.func.count()).where(Signoff.c.status == "open")
+class Decider(NamedTuple):
+    name: str
+    roles: Collection[str] | None
+    """None if they may decide for any role."""
+    agents: Collection[str]
+
+
+def open_signoff_counts(reader: Reader, decider: Decider | None = None) -> dict[str, int]:
+    query = sa.select(Signoff.c.agent, sa.func.count()).where(*_open_to(decider))
     return dict(reader.execute(query.group_by(Signoff.c.agent)))
+
+
+def longest_open(reader: Reader, decider: Decider | None, agent: str | None, after: int, limit: int) -> list[int]:
+    query = sa.select(Signoff.c.id).where(*_open_to(decider), Signoff.c.id > after)
+    if agent:
+        query = query.where(Signoff.c.agent == agent)
+    return [each for (each,) in reader.execute(query.order_by(Signoff.c.id).limit(limit))]
+
+
+def _open_to(decider: Decider | None) -> list[sa.ColumnElement[bool]]:
+    where = [Signoff.c.status == "open"]
+    if decider:
+        approvals = sa.func.coalesce(sa.cast(Signoff.c.approvals, sa.String), "")
+        where += [
+            Signoff.c.agent.in_(decider.agents),
+            Signoff.c.claimed_by.is_(None) | (Signoff.c.claimed_by == decider.name),
+            sa.func.strpos(approvals, f'"{decider.name}"') == 0,
+        ]
+        if decider.roles is not None:
+            where.append(Signoff.c.role.is_(None) | Signoff.c.role.in_(decider.roles))
+    return where

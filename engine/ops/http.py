@@ -25,6 +25,10 @@ class EffectView(View):
     request: dict[str, Any]
     idempotency_key: str
     approver: str | None
+    approval: Id | None
+    """The standing approval that it was sent under."""
+    granter: str | None
+    """Who granted that."""
     edited: list[str] | None
     """The fields of `request` that the approver changed."""
     attempts: int

@@ -8,9 +8,9 @@ from pydantic import Field
 from wakeful.engine import faults
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.question import MessageText
-from wakeful.engine.declarations.values import Prose
+from wakeful.engine.declarations.values import Name, Prose
 from wakeful.engine.ops.registry import Reading, Writing, op
-from wakeful.engine.ops.shapes import ById, Id, Listing, Nothing, Page, View, page_of_rows
+from wakeful.engine.ops.shapes import ById, Id, Listing, Page, RowId, View, page_of_rows
 from wakeful.engine.outside import decisions, grounds, queues
 from wakeful.engine.outside.decisions import Settlement
 from wakeful.engine.refusals import Refusal
@@ -71,14 +71,30 @@ class SignoffDetail(SignoffView):
     topic: str | None
     outside_text: list[str]
     """Each topic and step by which text from outside came into the task."""
+    records: int
+    """How many records the task read, or was woken by."""
     changes: list[ChangeView]
-    """The records that the task read, or was woken by, and that have changed since."""
+    """Those that have changed since."""
     seen: str
     """Pass it to `signoff/approve`, to say that this is what was looked at."""
 
 
+class Counting(Declared):
+    agent: Name | None = None
+    """Default: all."""
+    for_me: bool = False
+    """Only those that the caller could decide now."""
+    oldest: int = Field(0, ge=0, le=1000)
+    """Name so many of those that have waited longest."""
+    after: RowId | None = None
+    """Name only those that came after this one."""
+
+
 class Counted(View):
     open: int
+    by_agent: dict[str, int]
+    """For every agent, whichever was asked for."""
+    oldest: list[Id]
 
 
 class Decision(ById):
@@ -133,9 +149,13 @@ def list_signoffs(call: Reading, listing: Listing) -> Page[SignoffView]:
 
 
 @op("signoff/count", scope="agent", narrows=True)
-def count(call: Reading, args: Nothing) -> Counted:
-    """How many sign-offs are open."""
-    return Counted(open=sum(effects.open_signoff_counts(call.reader).values()))
+def count(call: Reading, args: Counting) -> Counted:
+    """How many sign-offs are open, and which have waited longest."""
+    decider = queues.decider(call.engine.roster, call.caller) if args.for_me else None
+    counts = effects.open_signoff_counts(call.reader, decider)
+    oldest = effects.longest_open(call.reader, decider, args.agent, args.after or 0, args.oldest) if args.oldest else []
+    total = counts.get(args.agent, 0) if args.agent else sum(counts.values())
+    return Counted.of({"open": total, "by_agent": dict(sorted(counts.items())), "oldest": oldest})
 
 
 @op("signoff/get", scope="agent", narrows=True, for_agents=True)
@@ -153,7 +173,7 @@ def get(call: Reading, args: ById) -> SignoffDetail:
     ]
     woke = {"event": its.events[0].id, "topic": its.events[0].topic} if its.events else {"event": None, "topic": None}
     rests_on = {"outside_text": its.outside_text(), "changes": shown, "seen": grounds.token(card, changes)}
-    return SignoffDetail.of(vars(card) | woke | rests_on)
+    return SignoffDetail.of(vars(card) | woke | rests_on | {"records": its.count_of_records()})
 
 
 @op("signoff/approve", scope="agent", narrows=True, audited=False)

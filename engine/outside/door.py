@@ -1,10 +1,10 @@
 """The one door that effects leave by.
 
-It checks the rules, asks for the sign-off, waits for its turn, commits the exact request as `sending`, has its
-sender send it, and commits the outcome together with the step.
+It checks the rules, asks for the sign-off unless a standing approval covers it, waits for its turn, commits the
+exact request as `sending`, has its sender send it, and commits the outcome together with the step.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -17,10 +17,12 @@ from wakeful.engine.outside import ledger, signoffs
 from wakeful.engine.outside.paces import Paces
 from wakeful.engine.outside.rests import Rests
 from wakeful.engine.outside.senders.base import SENDERS, Ending, Sender
+from wakeful.engine.outside.standing import Standing
 from wakeful.engine.refusals import Forbidden
 from wakeful.engine.work.outcomes import Failed, Waiting
 from wakeful.engine.work.steps import Step
 from wakeful.store import tasks
+from wakeful.store.approvals import Approval
 from wakeful.store.effects import Effect
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
@@ -37,17 +39,14 @@ async def send(step: Step, asked: Declared) -> None:
         return
     if earlier and ledger.may_have_arrived(earlier) and not sender.may_repeat(earlier):
         raise Failed(f"{earlier.outcome or ''} Sending it again is not known to be safe.".strip())
-    _refuse_secret_values(sender)
+    refuse_secret_values(sender)
     why_ask = sender.clear()
     if sender.once:
         await run.write(partial(sending.skip_if_taken, sender.once))
     if step.is_over:
         return
     if why_ask and not (earlier and earlier.approver):
-        # An ordinary card would let a person send it twice without knowing.
-        if sending.doubted and not sender.only_reads:
-            raise Failed("Sending it again now needs a sign-off.")
-        raise Waiting("signoff", "Waiting for a person to approve.", arrange=partial(sending.ask, why_ask))
+        sending.rely_on_standing_approvals(why_ask)
 
     sending.await_turn(engine.clock())
     await sender.get_ready()
@@ -61,7 +60,7 @@ async def send(step: Step, asked: Declared) -> None:
         raise ending.result
 
 
-def _refuse_secret_values(sender: Sender[Any]) -> None:
+def refuse_secret_values(sender: Sender[Any]) -> None:
     """Its card would show the mask, and the value would leave by a way that the secret does not allow."""
     if found := sender.engine.masks.found_in(sender.request):
         raise Forbidden(f"The request holds the value of the {found[0].label}. Take that out, and name a `secret`.")
@@ -75,6 +74,10 @@ class _Sending:
     sender: Sender[Any]
     doubted: bool
     """An earlier attempt may have arrived. Only a reply to this one can clear that up."""
+    why_ask: str | None = None
+    """Set if it needs a person's yes, and has none of its own."""
+    approvals: list[int] = field(default_factory=list)
+    """The standing approvals that may give that."""
 
     async def heed_people(self, effect: Effect) -> bool:
         """Act on what people have said of it. True if that ends the step."""
@@ -90,6 +93,20 @@ class _Sending:
             return True
         signoffs.raise_if_refused(card)
         return False
+
+    def rely_on_standing_approvals(self, why_ask: str) -> None:
+        """Raises the wait for a sign-off if none fits."""
+        run, self.why_ask = self.step.run, why_ask
+        if self.step.name not in run.cards:  # What has been put before a person is theirs to decide.
+            self.approvals = run.engine.service(Standing).covering(run.task.agent, self.sender.request)
+        if not self.approvals:
+            raise self._need_of_a_signoff(why_ask)
+
+    def _need_of_a_signoff(self, why: str) -> Failed | Waiting:
+        # An ordinary card would let a person send it twice without knowing.
+        if self.doubted and not self.sender.only_reads:
+            return Failed("Sending it again now needs a sign-off.")
+        return Waiting("signoff", "Waiting for a person to approve.", arrange=partial(self.ask, why))
 
     def ask(self, why: str, commit: Commit, task: Task) -> None:
         signoffs.ask_to_send(commit, task, self._effect(commit), self.sender, why)
@@ -119,12 +136,21 @@ class _Sending:
 
     def begin(self, commit: Commit, task: Task) -> Effect:
         self.await_turn(commit.now)  # Others may have taken the room meanwhile.
+        approval = self._use_an_approval(commit, task) if self.why_ask else None
         self.step.begin(commit, task, self.sender.summary)
         commit.engine.service(Paces).count(commit, self.sender)
         effect = self._effect(commit)
+        if approval:
+            effect.approval, effect.granter = approval.id, approval.granter
         effect.status, effect.first_sent_at = "sending", effect.first_sent_at or commit.now
         effect.attempts, effect.last_sent_at, effect.ended_at = effect.attempts + 1, commit.now, None
         return effect
+
+    def _use_an_approval(self, commit: Commit, task: Task) -> Approval:
+        earlier = self.step.run.effects.get(self.step.name)
+        if approval := commit.engine.service(Standing).use(commit, task, self.approvals, earlier):
+            return approval
+        raise self._need_of_a_signoff(f"{self.why_ask} Its standing approval is used up for today, or does not hold.")
 
     def record(self, ending: Ending, commit: Commit) -> None:
         """What happened outside is kept even if the task has been cancelled meanwhile: it may be tried again."""

@@ -63,6 +63,9 @@ class Grounds:
             changes += filter(None, (_change(collection, each, now.get(each["id"])) for each in then.values() if each))
         return changes
 
+    def count_of_records(self) -> int:
+        return len({(collection, name) for collection, name, _ in self._sightings()})
+
     def outside_text(self) -> list[str]:
         """Where text from outside came into the task, or into the chain that led to it."""
         roots = self._reader.rows(Event, Event.c.id == self._task.root) if self._task.root else []

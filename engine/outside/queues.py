@@ -7,6 +7,7 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.outside import decisions, signoffs
 from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Conflict
+from wakeful.engine.roster import Roster
 from wakeful.engine.service import Service
 from wakeful.store import effects
 from wakeful.store.effects import Signoff
@@ -42,6 +43,16 @@ class Queues(Service):
 
     def _look_no_later_than(self, *moments: datetime | None) -> None:
         self._look_at = min(filter(None, (self._look_at, *moments)), default=None)
+
+
+def decider(roster: Roster, caller: Caller) -> effects.Decider:
+    """What narrows the open cards to those that a caller could decide."""
+    agents = [
+        each.name
+        for each in roster.seen_by(caller)
+        if any(caller.holds(f"signoff/{verb}:{each.name}") for verb in ("approve", "answer", "settle"))
+    ]
+    return effects.Decider(decisions.who_is(caller), None if caller.holds_everything else sorted(caller.roles), agents)
 
 
 def claim(commit: Commit, card: Signoff, caller: Caller) -> None:

@@ -44,11 +44,15 @@ def take(
     return card
 
 
+def is_a_verdict(text: str) -> bool:
+    return bool(_VERDICT.fullmatch(text))
+
+
 def _meant(commit: Commit, caller: Caller, agent: str, thread: str | None, text: str) -> Signoff | None:
     """The card that a message which names none must be about."""
     waiting = effects.open_in_thread(commit, agent, thread)
     questions = [each for each in waiting if each.kind == "question"]
-    if waiting and waiting[-1].kind == "effect" and caller.person and _VERDICT.fullmatch(text):
+    if waiting and waiting[-1].kind == "effect" and caller.person and is_a_verdict(text):
         # After anything else has been said, a "yes" may be to that.
         if any(each.time > waiting[-1].created_at for each in desks.latest(commit, agent, thread, 1)):
             return None

@@ -1,6 +1,7 @@
 import pytest
 
 from support.agents import agent, rule, send, sender
+from support.models import ScriptedModel, call
 from support.team import key, person, said
 from support.waiting import eventually, tasks_become
 
@@ -191,3 +192,44 @@ def test_an_agent_may_be_granted_anothers_questions_but_never_an_effect(wakeful,
         ("open", None),
     ]
     assert "cannot be called by an agent" in wakeful.refused(422, "agent/put", **agent({"op": "signoff/approve"}))
+
+
+def test_the_count_names_the_oldest_cards_and_those_that_are_for_the_caller(wakeful, outside):
+    for name, queue in (("any", {}), ("money", {"role": "finance"}), ("pair", {"people": 2}), ("taken", {})):
+        wakeful.op("agent/put", **sender(outside, "always", name=name, queue=queue))
+    wakeful.publish()
+    cards = eventually(
+        lambda: len(found := wakeful.all("signoff")) == 4 and {each["agent"]: each["id"] for each in found}
+    )
+    token, ids = person(wakeful, "a", "signoff/*"), list(cards.values())
+    said(wakeful, token, "signoff/approve", id=cards["pair"])
+    wakeful.op("signoff/claim", id=cards["taken"])
+
+    def count(token=None, **arguments):
+        counted = wakeful.request("signoff/count", {"oldest": 2, **arguments}, token).json()
+        return counted["open"], counted["oldest"]
+
+    assert (count(), count(after=ids[2]), count(for_me=True)) == ((4, ids[:2]), (4, ids[3:]), (4, ids[:2]))
+    assert count(agent="money") == (1, [cards["money"]])
+    assert count(token, for_me=True) == (1, [cards["any"]])
+    assert count(key(wakeful, "signoff/count"), for_me=True) == (0, [])
+
+
+@pytest.mark.one_database
+def test_a_model_that_is_asked_for_changes_drafts_a_new_card(wakeful, outside):
+    with ScriptedModel() as model:
+        model.set_up(wakeful)
+        model.script(*(call("http_send", method="POST", url=outside.url, text=each) for each in "abc"), "Sent.")
+        declared = agent({"model": "Write."}, outside=[rule(outside, "always")], permissions=["http/send"])
+        wakeful.op("agent/put", **declared)
+        wakeful.publish()
+
+        wakeful.op("signoff/revise", id=wakeful.open_card()["id"], changes="Be warmer")
+        assert wakeful.open_card()["request"]["text"] == "b"
+        wakeful.op("desk/post", agent="scout", text="yes, but drop the second paragraph")
+        wakeful.op("signoff/approve", id=wakeful.open_card()["id"])
+
+        tasks_become(wakeful, "done")
+        assert all(each in model.received[-1].body for each in (b"Be warmer", b"drop the second paragraph"))
+    assert [each["status"] for each in wakeful.all("signoff")] == ["returned", "returned", "approved"]
+    assert [each.body for each in outside.received] == [b"c"]
