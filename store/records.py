@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pydantic_core import from_json
 
 from wakeful.store import paging
+from wakeful.store.counting import Counted
 from wakeful.store.q import Compiler, parse
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column, digest, postgres_index, serial
@@ -45,6 +46,7 @@ _OWN_FIELDS = {
     "_updated_at": Record.c.updated_at,
     "_updated_by": Record.c.updated_by,
 }
+COUNTED = Counted(Record.c.collection, _OWN_FIELDS, rest=Record.c.data)
 
 
 def key_of(collection: str, name: str) -> str:

@@ -123,16 +123,6 @@ class Pending(NamedTuple):
     size: int
 
 
-class Tally(NamedTuple):
-    unfinished: int = 0
-    active_at: datetime | None = None
-    last_failed: datetime | None = None
-    last_done: datetime | None = None
-    retrying: int = 0
-    needing_a_model: int = 0
-    over_budget: int = 0
-
-
 def pending(reader: Reader) -> list[Pending]:
     """What the dispatcher must know: tasks that are ready, running or waiting for a time."""
     query = sa.select(*(Task.c[name] for name in Pending._fields)).where(
@@ -171,17 +161,3 @@ def woken_by(reader: Reader, event: int) -> list[Task]:
 
 def steps_of(reader: Reader, tasks: Sequence[int]) -> list[Step]:
     return reader.rows(Step, Step.c.task.in_(tasks))
-
-
-def tallies(reader: Reader) -> dict[str, Tally]:
-    """Every agent's figures, in one scan."""
-    finished = sa.func.max(Task.c.finished_at)
-    query = sa.select(
-        Task.c.agent,
-        sa.func.count().filter(Task.c.finished_at.is_(None)),
-        sa.func.max(Task.c.active_at),
-        finished.filter(Task.c.status == "failed"),
-        finished.filter(Task.c.status == "done"),
-        *(sa.func.count().filter(Task.c.waiting_for == each) for each in ("retry", "model", "budget")),
-    ).group_by(Task.c.agent)
-    return {agent: Tally(*figures) for agent, *figures in reader.execute(query)}

@@ -1,104 +1,255 @@
 """The grid: one row an agent. What is not known is shown as not known, never as zero."""
 
+import threading
+from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, get_args
+from weakref import WeakKeyDictionary
 
-from wakeful.engine.insight.health import LOOP_SHOWS_FOR, Evidence, Word, health
+from wakeful.engine.commit import Commit
+from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.holdings import shown_by
+from wakeful.engine.insight.cells import LastActivity, OpenItems
+from wakeful.engine.insight.counts import STILL_OPEN, Counts, Query, counted
+from wakeful.engine.insight.figures import SOURCES, Figures
+from wakeful.engine.insight.health import Evidence, Word, health
+from wakeful.engine.insight.ledgers import Entry, Ledgers
+from wakeful.engine.insight.troubles import Trouble, troubles
 from wakeful.engine.insight.wording import wake_in_words
 from wakeful.engine.ops.shapes import View
+from wakeful.engine.packages.ownership import Ownership
 from wakeful.engine.permissions import Caller
 from wakeful.engine.roster import EVERYTHING, Member, Roster, path_of
-from wakeful.engine.sources.partners.mounts import Mounts
-from wakeful.engine.work.causes import LOOP_STOPPED
-from wakeful.store import effects, held, tasks, topics
+from wakeful.engine.routing.topics import overlap
+from wakeful.engine.service import Service
+from wakeful.store import figures
+from wakeful.store.errors import BadQuery
 from wakeful.store.reader import Reader
-from wakeful.store.schedules import Schedule
-from wakeful.store.tasks import Tally
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
 
-State = Literal["ok", "failed", "not_derivable", "no_ledger", "no_activity"]
+V = TypeVar("V")
 
-
-class LastActivity(View):
-    state: State
-    at: datetime | None = None
-    why: str | None = None
-
-
-class OpenItems(View):
-    state: State
-    count: int | None = None
-    why: str | None = None
+_RANKS = {word: rank for rank, word in enumerate(get_args(Word))}
+_NOT_RUN = LastActivity(state="no_activity", why="It has not run yet.")
+_DECLARED_NULL = OpenItems(state="not_derivable", why="Its declaration says that they cannot be counted.")
 
 
 class GridRow(View):
     name: str
+    package: str | None
     purpose: str
+    standing: bool
+    """False if only a person starts it."""
     wakes: list[str]
     """Each trigger in words."""
+    runs_on: str | None
+    """A role. Null is any node."""
+    elsewhere: bool
+    """It runs outside Wakeful, and only reports to its ledger."""
+    wired: bool
     health: Word
     health_why: str
+    health_advice: str | None
     last_activity: LastActivity
+    ledger_field: str | None
+    """The field that its last activity came from. Null for its own runs."""
     open_items: OpenItems
+    open_query: dict[str, str | None] | None
+    """What was counted: `source` (`record`, `task` or `signoff`), `of` (a collection, or the agent) and `q`."""
     open_signoffs: int
     missed: int
     """Events that went by in a pause, and wait to be run or dismissed."""
     next_at: datetime | None
+    recent: list[int] | None
+    """Tasks that were done or failed in each of the last 24 hours, oldest first. Null if it has no runs here."""
+
+
+class _Outline(NamedTuple):
+    """What follows from a declaration alone."""
+
+    wakes: list[str]
+    standing: bool
+    runs_here: bool
+    query: Query | None
+
+    @classmethod
+    def of(cls, agent: Agent) -> "_Outline":
+        wakes = [*map(wake_in_words, agent.subscribers), *agent.wakes]
+        query = agent.open_items and Query.declared(agent.name, agent.open_items)
+        return cls(wakes, agent.is_standing, agent.wired and not agent.runs_elsewhere, query)
+
+
+class _Look(NamedTuple):
+    """What one look has read, for all its rows."""
+
+    now: datetime
+    caller: Caller
+    problem: str | None
+    troubles: list[Trouble]
+    next_wakes: Mapping[str, datetime | None]
+    entries: Mapping[str, Entry]
+    counts: Mapping[Query, OpenItems]
+
+
+class Grid(Service):
+    """What every tab and caller shares, so that a second look costs no second scan."""
+
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        self._looking = threading.Lock()
+        self._figures = Figures()
+        self._ledgers = Ledgers(self.engine, self._figures)
+        self._counts = Counts(self.engine, self._figures)
+        self._outlines: WeakKeyDictionary[Member, _Outline] = WeakKeyDictionary()
+
+    @property
+    def busy(self) -> bool:
+        """Whether tasks were queued or running at the last look, so that time alone may change a word."""
+        return any(load.queued or load.oldest_at for each in self._figures.loads.values() for load in each.values())
+
+    def review(self, agent: Agent) -> Iterator[str]:
+        if items := agent.open_items:
+            try:
+                counted(items.source).condition(self.engine.store.database, items.q)
+            except BadQuery as error:
+                yield f"Its open items cannot be counted. {error}"
+
+    def rows(self, reader: Reader, caller: Caller) -> list[GridRow]:
+        """`reader` must not have been used yet, so that its snapshot is no older than any earlier look's."""
+        engine, known, roster = self.engine, self._figures, self.engine.roster
+        with self._looking:
+            now, members = engine.clock(), roster.by_name()
+            known.catch_up(reader, now)
+            outlines = {each: self._outlines.get(each) or _Outline.of(each.declared) for each in members}
+            self._outlines.update(outlines)
+            ledgers = {each.name: each.declared.ledger for each in members if each.declared.ledger}
+            look = _Look(
+                now,
+                caller,
+                engine.problem(),
+                list(troubles(engine)),
+                _unpaused(known.next_slots, known.batches_due, roster),
+                self._ledgers.read(reader, ledgers, now),
+                self._counts.read({each.query for each in outlines.values() if each.query}),
+            )
+            return [self._row(each, outlines[each], look) for each in members if not roster.hides(each.name, caller)]
+
+    def _row(self, member: Member, outline: _Outline, look: _Look) -> GridRow:
+        name, declared, known = member.name, member.declared, self._figures
+        active_at = max(filter(None, (each.active_at for each in known.pasts.get(name, {}).values())), default=None)
+        evidence = self._evidence(member, look, has_run=active_at is not None)
+        word, why, advice = health(evidence)
+        entry = _last_activity(declared, outline, look, active_at)
+        unfinished = sum(each.unfinished for each in known.loads.get(name, {}).values())
+        open_items, query = _open_items(declared, outline, look, unfinished)
+        return GridRow(
+            name=name,
+            package=self.engine.service(Ownership).owner("agent", name),
+            purpose=declared.purpose,
+            standing=outline.standing,
+            wakes=outline.wakes,
+            runs_on=declared.runs_on,
+            elsewhere=declared.runs_elsewhere,
+            wired=declared.wired,
+            health=word,
+            health_why=why,
+            health_advice=advice,
+            last_activity=entry.cell,
+            ledger_field=entry.field,
+            open_items=open_items,
+            open_query=query and query._asdict(),
+            open_signoffs=evidence.open_signoffs,
+            missed=known.missed.get(name, 0),
+            next_at=evidence.next_at,
+            recent=known.recent(name, look.now) if outline.runs_here else None,
+        )
+
+    def _evidence(self, member: Member, look: _Look, *, has_run: bool) -> Evidence:
+        name, known, roster = member.name, self._figures, self.engine.roster
+
+        def awake(by_subscriber: Mapping[str, V]) -> Mapping[str, V]:
+            if not roster.paused:
+                return by_subscriber
+            return {key: each for key, each in by_subscriber.items() if not roster.is_paused(name, key)}
+
+        subscribers = awake(member.subscribers)
+        triggers = [each.trigger for each in subscribers.values()]
+        topics = [each.topic for each in triggers if each.topic]
+        heard = [*topics, *(each.unless.topic for each in triggers if each.unless)]
+        entry = look.entries.get(name)
+        return Evidence(
+            now=look.now,
+            member=member,
+            paused=name in roster.paused or EVERYTHING in roster.paused or bool(member.subscribers and not subscribers),
+            engine_problem=look.problem,
+            next_at=min(filter(None, (look.next_wakes.get(path_of(name, each)) for each in subscribers)), default=None),
+            pasts=awake(known.pasts.get(name, {})),
+            loads=awake(known.loads.get(name, {})),
+            slots=awake(known.slots.get(name, {})),
+            has_run=has_run,
+            open_signoffs=known.cards.get(name, 0),
+            loop=known.loops.get(name),
+            broken_source=next((why for of, why in look.troubles if any(overlap(of, each) for each in heard)), None),
+            silent_source=next(self._silences(member.declared, topics, look.now), None),
+            ledger=entry.cell if entry else None,
+        )
+
+    def _silences(self, agent: Agent, topics: list[str], now: datetime) -> Iterator[str]:
+        if agent.runs_elsewhere and agent.ledger and self._ledgers.is_silent(agent.ledger, now):
+            yield "Its ledger has been left unwritten for far longer than is usual."
+        for tokens in (each.split(".") for each in topics):
+            if tokens[0] in SOURCES and (why := self._figures.silence_of(".".join(tokens[:2]), now)):
+                yield why
 
 
 def rows(engine: "Engine", reader: Reader, caller: Caller) -> list[GridRow]:
-    now, problem, roster = engine.clock(), engine.problem(), engine.roster
-    tallies, cards = tasks.tallies(reader), effects.open_signoff_counts(reader)
-    slots = next_wakes(reader, roster)
-    loops, missed = topics.latest_by_agent(reader, LOOP_STOPPED, now - LOOP_SHOWS_FOR), held.missed_counts(reader)
-    found = []
-    for member in roster.seen_by(caller):
-        evidence = Evidence(
-            now=now,
-            wired=member.declared.wired,
-            paused=member.name in roster.paused
-            or EVERYTHING in roster.paused
-            or bool(member.subscribers and all(roster.is_paused(member.name, each) for each in member.subscribers)),
-            engine_problem=problem or next(engine.service(Mounts).review(member.declared), None),
-            next_at=min(
-                filter(None, (slots.get(path_of(member.name, each)) for each in member.subscribers)), default=None
-            ),
-            tally=tallies.get(member.name, Tally()),
-            open_signoffs=cards.get(member.name, 0),
-            loop=loops.get(member.name),
-        )
-        found.append(_row(member, evidence, missed.get(member.name, 0)))
-    return sorted(found, key=lambda row: get_args(Word).index(row.health))
+    """Those that need a person first, and then by name."""
+    return sorted(engine.service(Grid).rows(reader.unnarrowed(), caller), key=_urgency)
 
 
 def next_wakes(reader: Reader, roster: Roster) -> dict[str, datetime | None]:
     """By `agent/subscriber`: its next slot, or when its open batch is due."""
-    batches = (batch for batch in reader.rows(held.Batch) if not roster.is_paused(*batch.name.split("/")))
-    return {each.name: each.due_at for each in batches} | {each.name: each.next_at for each in reader.rows(Schedule)}
+    return _unpaused(*figures.next_wakes(reader), roster)
 
 
-def _row(member: Member, evidence: Evidence, missed: int) -> GridRow:
-    word, why = health(evidence)
-    if not evidence.wired:
-        last_activity = LastActivity(state="no_ledger", why="An unwired agent has no runs of its own.")
-        open_items = OpenItems(state="not_derivable", why="An unwired agent has no tasks to count.")
-    else:
-        at = evidence.tally.active_at
-        last_activity = (
-            LastActivity(state="ok", at=at) if at else LastActivity(state="no_activity", why="It has not run yet.")
-        )
-        open_items = OpenItems(state="ok", count=evidence.tally.unfinished)
-    return GridRow(
-        name=member.name,
-        purpose=member.declared.purpose,
-        wakes=[wake_in_words(each) for each in member.subscribers.values()],
-        health=word,
-        health_why=why,
-        last_activity=last_activity,
-        open_items=open_items,
-        open_signoffs=evidence.open_signoffs,
-        missed=missed,
-        next_at=evidence.next_at,
-    )
+def _unpaused(
+    slots: dict[str, datetime | None], batches: dict[str, datetime | None], roster: Roster
+) -> dict[str, datetime | None]:
+    return {path: due for path, due in batches.items() if not roster.is_paused(*path.split("/"))} | slots
+
+
+def _urgency(row: GridRow) -> float:
+    failed = "failed" in (row.last_activity.state, row.open_items.state)
+    return min(_RANKS[row.health], _RANKS["waiting"] + 0.5) if failed else _RANKS[row.health]
+
+
+def _last_activity(agent: Agent, outline: _Outline, look: _Look, active_at: datetime | None) -> Entry:
+    if agent.ledger:
+        why = _kept_from(look.caller, shown_by(agent)[0])
+        return Entry(LastActivity(state="failed", why=why)) if why else look.entries[agent.name]
+    if not outline.runs_here:
+        return Entry(LastActivity(state="no_ledger", why=f"{_absence(agent)}, and declares no ledger."))
+    return Entry(LastActivity(state="ok", at=active_at) if active_at else _NOT_RUN)
+
+
+def _open_items(agent: Agent, outline: _Outline, look: _Look, unfinished: int) -> tuple[OpenItems, Query | None]:
+    if outline.query:
+        why = _kept_from(look.caller, shown_by(agent)[-1])
+        return (OpenItems(state="failed", why=why), None) if why else (look.counts[outline.query], outline.query)
+    if "open_items" in agent.model_fields_set:
+        return _DECLARED_NULL, None
+    if not outline.runs_here:
+        return OpenItems(state="not_derivable", why=f"{_absence(agent)}, so it has no tasks here to count."), None
+    return OpenItems(state="ok", count=unfinished), Query("task", agent.name, STILL_OPEN["task"])
+
+
+def _kept_from(caller: Caller, permission: str) -> str | None:
+    if caller.holds_everything or caller.holds(permission):
+        return None
+    return f'You may not read it: that needs the permission "{permission}".'
+
+
+def _absence(agent: Agent) -> str:
+    return "It runs elsewhere" if agent.wired else "It is unwired"

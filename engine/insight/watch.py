@@ -9,6 +9,9 @@ from functools import partial
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.insight import grid
+from wakeful.engine.insight.cells import READING
+from wakeful.engine.insight.silence import hour_of
+from wakeful.engine.insight.troubles import troubles
 from wakeful.engine.permissions import OWNER, actor_of
 from wakeful.engine.service import Service
 from wakeful.store.errors import StoreUnavailable
@@ -17,11 +20,13 @@ from wakeful.store.health import Health
 from wakeful.store.transaction import Key
 
 STATUS_CHANGED = "agent.status_changed"
-BAD = ("late", "looping", "failing", "over_budget")
+BAD = ("late", "looping", "failing", "silent", "backlogged", "over_budget")
 WELL = ("waiting", "new", "healthy")
 
 _BETWEEN_LOOKS = timedelta(seconds=20)
 _PASS_WITH_TIME = ("late", "looping")
+_NO_NEWS = {("new", "healthy"), ("new", "new"), ("new", "unwired")}
+"""A new agent's first run, and its being saved, tell of themselves."""
 
 
 class HealthWatch(Service):
@@ -29,7 +34,7 @@ class HealthWatch(Service):
         super().__init__(commit)
         self._words = {each.agent: each.word for each in commit.rows(Health)}
         self._looked_at = commit.now
-        self._roster_seen = self.engine.roster.version
+        self._seen: object = None
         self._stirred = True
         """A word may have changed since the last look. An idle server reads nothing."""
         self._looking = asyncio.Lock()
@@ -38,12 +43,15 @@ class HealthWatch(Service):
         self._stirred = True
 
     def tick(self, commit: Commit) -> None:
-        stirred = self._stirred or self._roster_seen != self.engine.roster.version
-        if stirred and commit.now - self._looked_at >= _BETWEEN_LOOKS:
-            commit.after_commit.append(self._begin)
+        if commit.now - self._looked_at < _BETWEEN_LOOKS:
+            return
+        # These change a word with no event. Silence is judged by the hour.
+        unheard = self.engine.roster.version, hour_of(commit.now), list(troubles(self.engine))
+        if self._stirred or unheard != self._seen:
+            commit.after_commit.append(partial(self._begin, unheard))
 
-    def _begin(self) -> None:
-        self._stirred, self._looked_at, self._roster_seen = False, self.engine.clock(), self.engine.roster.version
+    def _begin(self, seen: object) -> None:
+        self._stirred, self._looked_at, self._seen = False, self.engine.clock(), seen
         self.engine.spawn([self._look])
 
     async def _look(self) -> None:
@@ -55,7 +63,7 @@ class HealthWatch(Service):
                 changed = [row for row in rows if row.health not in ("paused", self._words.get(row.name))]
                 if changed or self._words.keys() - {row.name for row in rows}:
                     await self.engine.write(partial(self._record, changed), *(Key(Health, row.name) for row in changed))
-                settled = not (self.engine.problem() or any(row.health in _PASS_WITH_TIME for row in rows))
+                settled = not (self.engine.problem() or self.engine.service(grid.Grid).busy or any(map(_passes, rows)))
             if not settled:
                 self._stirred = True
 
@@ -72,8 +80,12 @@ class HealthWatch(Service):
             last = commit.get(Health, row.name) or commit.add(Health(agent=row.name, word="new"))
             was, last.word = last.word, row.health
             commit.keep(self._words, row.name, last.word)
-            if row.health in BAD or was in BAD:
+            if (was, row.health) not in _NO_NEWS:
                 _publish(commit, row, was)
+
+
+def _passes(row: grid.GridRow) -> bool:
+    return row.health in _PASS_WITH_TIME or row.last_activity == READING
 
 
 def _publish(commit: Commit, row: grid.GridRow, was: str) -> None:

@@ -1,0 +1,41 @@
+"""The sources that are broken just now. An agent that listens to one cannot be called healthy."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from wakeful.engine.declarations.mailbox import Mailbox
+from wakeful.engine.declarations.poll import Poll
+from wakeful.engine.sources.folders.watches import Folders
+from wakeful.engine.sources.ingresses import Ingresses
+from wakeful.engine.sources.lookouts import Lookouts
+from wakeful.engine.sources.partners.mounts import Mounts
+
+if TYPE_CHECKING:
+    from wakeful.engine.runtime import Engine
+
+
+class Trouble(NamedTuple):
+    topics: str
+    """A pattern of the topics that are not coming."""
+    why: str
+
+
+def troubles(engine: "Engine") -> Iterator[Trouble]:
+    for name, ingress in engine.service(Ingresses).by_name.copy().items():
+        if ingress.secret is None:
+            yield Trouble(f"hook.{name}.>", f'The ingress "{name}" has no secret yet, so it refuses every delivery.')
+        elif ingress.traffic.refusing:
+            yield Trouble(
+                f"hook.{name}.>", f'The ingress "{name}" refused its last delivery. {ingress.traffic.refusal}'
+            )
+    for name, watch in engine.service(Folders).by_name.copy().items():
+        if (condition := watch.condition).state in ("missing", "failing"):
+            yield Trouble(f"file.{name}.*", f'The folder "{name}" is {condition.state}. {condition.error}')
+    for kind in (Poll, Mailbox):
+        for each in engine.service(Lookouts).every(kind):
+            if each.saved.failures:
+                why = f'The {kind.noun} "{each.declared.name}" failed its last look. {each.saved.last_error}'
+                yield Trouble(each.offered.topic, why)
+    for name, mount in engine.service(Mounts).by_name.copy().items():
+        if mount.why:
+            yield Trouble(f"record.{name}.*", mount.why)
