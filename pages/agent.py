@@ -1,4 +1,4 @@
-"""One agent: how it is, its switches, its desk, its recent tasks and what it spends."""
+"""One agent: how it is, its switches, its desk, its work, what it spends, and its declaration."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,23 @@ from functools import partial
 import streamlit as st
 
 from wakeful.engine.declarations.agent import Agent
-from wakeful.pages.widgets import acting, desk, grid, layout, literal, live, owners, pausing, session, spend, tasks
+from wakeful.pages.widgets import (
+    acting,
+    declaration,
+    desk,
+    grid,
+    layout,
+    links,
+    literal,
+    live,
+    open_items,
+    owners,
+    pausing,
+    session,
+    spend,
+    tasks,
+    versions,
+)
 from wakeful.pages.widgets.session import Item
 
 _RECENT = 15
@@ -28,6 +44,7 @@ def render() -> None:
     grid.draw(rows)
     held = agent["paused"] or bool(pausing.all_paused_since())
     declared = Agent.parse(agent["declaration"])
+    links.draw(declared)
     sections: dict[str, Callable[[], None]] = {
         "Desk": partial(desk.draw, declared, subscribers, held=held),
         "Tasks": partial(_tasks, agent, subscribers, its_own, held=held),
@@ -36,28 +53,41 @@ def render() -> None:
         sections = dict(reversed(sections.items()))
     if declared.uses_a_model or session.items("task/list", q=f"{its_own} and tokens > 0", limit=1, results=False):
         sections["Spend"] = partial(spend.draw, name)
-    layout.tabs(sections, in_url=True)
+    if query := next((row["open_query"] for row in rows if open_items.are_listed_here(row)), None):
+        sections[open_items.TAB] = partial(open_items.draw, query)
+    about = {"Declaration": partial(declaration.draw, agent, subscribers), "Versions": partial(versions.draw, agent)}
+    layout.tabs(about | sections if declared.runs_elsewhere else sections | about, in_url=True)
 
 
 def _tasks(agent: Item, subscribers: list[Item], its_own: str, *, held: bool) -> None:
     with st.container():
         _subscribers(subscribers, held=held)
     st.header("Recent tasks", anchor=False)
-    tasks.by_hand(agent)
+    if session.may("task/create", agent["name"]):
+        tasks.by_hand(agent)
     tasks.table(live.watch(lambda: session.items("task/list", q=its_own, limit=_RECENT, results=False)))
     session.link("activity", "All its activity", ":material/history:", agent=agent["name"])
 
 
 def _actions(agent: Item, subscribers: list[Item]) -> None:
     name = agent["name"]
-    if not agent["package"] and st.button("Edit", icon=":material/edit:", type="primary"):
+    if (
+        not agent["package"]
+        and session.may("agent/put", name)
+        and st.button("Edit", icon=":material/edit:", type="primary")
+    ):
         session.go("edit", name=name)
-    if len(subscribers) == 1:
+    if len(subscribers) == 1 and session.may("task/create", name):
         tasks.run_now(subscribers[0])
     pausing.switch(paused=agent["paused"], name=name)
-    _export(name)
-    if not agent["package"] and layout.confirmed(
-        "Delete", name, "Its unfinished tasks are cancelled. Its history stays."
+    if session.may("agent/put") and st.button("Copy", icon=":material/content_copy:"):
+        session.go("edit", copy=name)
+    if session.may("agent/export", name):
+        _export(name)
+    if (
+        not agent["package"]
+        and session.may("agent/delete", name)
+        and layout.confirmed("Delete", name, "Its unfinished tasks are cancelled. Its history stays.")
     ):
         session.call("agent/delete", name=name)
         session.go("")
@@ -79,11 +109,13 @@ def _notices(agent: Item, rows: list[Item]) -> None:
         owners.notice(package, "pause it")
     for row in rows:
         if row["health"] == "looping":
-            advice = "To end it, give one of these subscribers a condition, or pause it."
-            literal.alert(f"A loop was stopped here. {row['health_why']} {advice}")
+            literal.alert(f"A loop was stopped here. {row['health_why']} {row['health_advice']}")
+        elif row["health_advice"] and row["health"] != "paused":
+            literal.alert(f"What to do: {row['health_advice']}", "warning" if grid.needs_a_person(row) else "info")
     pausing.offer_missed(rows)
-    for warning in session.call("agent/check", **agent["declaration"])["warnings"]:
-        literal.alert(warning, "warning")
+    if session.may("agent/check", agent["name"]):
+        for warning in session.call("agent/check", **agent["declaration"])["warnings"]:
+            literal.alert(warning, "warning")
     if note := agent["declaration"].get("note"):
         literal.text(note)
 
@@ -104,7 +136,7 @@ def _subscribers(subscribers: list[Item], *, held: bool) -> None:
         with next_wake:
             grid.next_wake(subscriber)
         with buttons, st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
-            if not subscriber["paused"] and len(subscribers) > 1:
+            if not subscriber["paused"] and len(subscribers) > 1 and session.may("task/create", subscriber["agent"]):
                 tasks.run_now(subscriber)
             if not held:
                 pausing.switch(paused=subscriber["paused"], name=subscriber["agent"], subscriber=subscriber["name"])

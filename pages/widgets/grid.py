@@ -1,50 +1,88 @@
 """Rows of `agent/grid`. What is not known is said to be so, and never shown as zero."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import streamlit as st
 
-from wakeful.pages.widgets import layout, literal, session
+from wakeful.engine.insight.watch import BAD
+from wakeful.pages.widgets import grid_style, layout, literal, open_items, session
 from wakeful.pages.widgets.session import Item
 
-_WIDTHS = {"Agent": 2.5, "Health": 2.6, "Wakes": 2.9, "Last activity": 1.9, "Next wake": 1.9, "Open items": 1.1}
-_UNKNOWNS = {"no_activity": "None yet", "no_ledger": "No ledger", "not_derivable": "Not derivable"}
+_HEADINGS = ("Agent", "Health", "Wakes", "Runs on", "Last activity", "Open items", "Next wake", "Last 24 h")
 _WAKES_SHOWN = 3
 
 
-def draw(rows: Sequence[Item]) -> None:
-    table = layout.Table("agent", _WIDTHS)
-    for row in rows:
-        agent, health, wakes, last, wake, open_items = table.row(row["name"])
-        with agent, st.container(gap=None):
-            session.link("agent", row["name"], name=row["name"])
-            literal.quiet(row["purpose"])
-        with health, st.container(gap="xxsmall"):
-            layout.status(row["health"])
-            literal.quiet(_why(row))
-        with wakes:
-            literal.some(row["wakes"], _WAKES_SHOWN, "Nothing")
-        with last:
-            _cell("Last activity", row["last_activity"], "at", session.local)
-        with wake:
-            next_wake(row)
-        with open_items:
-            _cell("Open items", row["open_items"], "count", "{:,}".format)
+def draw(rows: Sequence[Item], name: str = "grid") -> None:
+    st.html(grid_style.CSS)
+    with st.container(gap=None):
+        with st.container(key=f"head-agents-{name}"):
+            for heading in _HEADINGS:
+                literal.quiet(heading)
+        for row in rows:
+            with st.container(key=f"row-agent-{row['name']}"):
+                _row(row)
+
+
+def needs_a_person(row: Item) -> bool:
+    return row["health"] in (*BAD, "waiting") or "failed" in (row["last_activity"]["state"], row["open_items"]["state"])
 
 
 def next_wake(row: Item) -> None:
-    literal.text(session.local(row["next_at"]) if row["next_at"] else "Not scheduled", label="Next wake")
+    unscheduled = "Unknown" if row.get("elsewhere") else "Not scheduled"
+    literal.text(session.local(row["next_at"]) if row["next_at"] else unscheduled, label="Next wake")
+
+
+def _row(row: Item) -> None:
+    """Always ten elements, as they are placed by their order."""
+    session.link("agent", row["name"], name=row["name"])
+    literal.quiet("\n".join(filter(None, [row["purpose"], row["package"] and f"Package: {row['package']}"])))
+    layout.status(row["health"])
+    literal.quiet(_why(row))
+    literal.some(row["wakes"], _WAKES_SHOWN, "Nothing" if row["standing"] else "When asked", label="Wakes")
+    where = row["runs_on"] or ("Elsewhere" if row["elsewhere"] else "Any node")
+    literal.text(where, quiet="Wired" if row["wired"] else "Not wired", label="Runs on")
+    _last_activity(row)
+    _open_items(row)
+    next_wake(row)
+    _sparkline(row["recent"])
 
 
 def _why(row: Item) -> str:
-    why: str = session.with_local_times(row["health_why"]) if row["health"] == "late" else row["health_why"]
+    timed = row["health"] in ("late", "silent", "backlogged")
+    why: str = session.with_local_times(row["health_why"]) if timed else row["health_why"]
     return f"{why} {literal.counted(row['missed'], 'event')} went by in a pause." if row["missed"] else why
 
 
-def _cell(label: str, cell: Item, value: str, write: Callable[[Any], str]) -> None:
+def _last_activity(row: Item) -> None:
+    cell = row["last_activity"]
+    match cell["state"]:
+        case "ok":
+            said, more = session.local(cell["at"]), row["ledger_field"] or "its own runs"
+        case "failed":
+            said, more = "Ledger unreadable:", cell["why"]
+        case "no_ledger":
+            said, more = "No ledger", None
+        case "no_activity":
+            said, more = "No activity yet", None
+        case _:
+            said, more = cell["why"], None
+    literal.text(said, quiet=more, label="Last activity")
+
+
+def _open_items(row: Item) -> None:
+    cell = row["open_items"]
     if cell["state"] == "ok":
-        literal.text(write(cell[value]), label=label)
+        open_items.link(row, f"{cell['count']:,} open")
+    elif cell["state"] == "failed":
+        literal.text("Query failed:", quiet=cell["why"], label="Open items")
     else:
-        why = None if cell["state"] == "no_activity" else cell["why"]
-        literal.text(_UNKNOWNS.get(cell["state"], "Unknown"), quiet=why, label=label)
+        literal.text(cell["why"] if row["open_query"] else "Not derivable", label="Open items")
+
+
+def _sparkline(hours: list[int] | None) -> None:
+    if hours is None:
+        literal.quiet("")
+        return
+    top, said = max(hours) or 1, f"{literal.counted(sum(hours), 'task')} ended in the last 24 hours"
+    bars = "".join(f'<i style="height:{15 + 85 * each // top}%"></i>' if each else "<i></i>" for each in hours)
+    st.html(f'<div class="wk-spark" role="img" aria-label="{said}" title="{said}">{bars}</div>')
