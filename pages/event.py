@@ -1,5 +1,7 @@
 """One event: who it woke and who it did not, what led to it, and its data."""
 
+from typing import Literal
+
 import streamlit as st
 
 from wakeful.engine.insight.wording import headline
@@ -8,7 +10,7 @@ from wakeful.pages.widgets import acting, chain, excerpts, layout, lines, litera
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 20
-_VERDICTS = {
+_VERDICTS: dict[str | None, tuple[str, Literal["green", "gray", "orange", "red"]]] = {
     "woke": ("Woke", "green"),
     "batched": ("Joined a batch", "green"),
     "filtered": ("Filtered out", "gray"),
@@ -38,7 +40,7 @@ def render() -> None:
     _heading(event, f"Event {event['id']} on {event['topic']}")
     with st.container():
         acting.outcome()
-    st.header("Who it woke", anchor=False)
+    st.header("Who heard it", anchor=False)
     _verdicts(event, session.call("event/explain", id=number))
     if len(parts := session.items("event/chain", id=number)) > 1:
         st.header("What led to it", anchor=False)
@@ -99,7 +101,7 @@ def _verdict(event: Item, each: Item, table: layout.Table) -> None:
         _subscriber(each)
     with verdict:
         words, colour = _VERDICTS[each.get("verdict")]
-        st.badge(words, color=colour)  # type: ignore[arg-type]
+        st.badge(words, color=colour)
     with why:
         reasons = [each.get("why", "It began to listen after this event."), *each.get("unmet", ())]
         literal.text("\n".join(dict.fromkeys(reasons)))

@@ -7,7 +7,7 @@ from wakeful.pages.widgets.session import Item
 
 _MOST_EFFECTS = 8
 _LONGEST_TITLE = 70
-_WIDTH = 215
+_WIDTH = 170
 
 
 def draw(parts: list[Item]) -> None:
@@ -32,7 +32,7 @@ def _card(part: Item) -> None:
             literal.text(title, quiet=part["topic"])
         case "task":
             session.link("task", f"Task {part['id']}", ":material/checklist:", id=part["id"])
-            literal.text(title, quiet=f"{part['agent']} / {part['subscriber']}")
+            literal.text(part["agent"], quiet=title)
         case "effect":
             session.link("task", "Request", ":material/send:", id=part["task"])
             literal.text(title)

@@ -27,6 +27,8 @@ _LOOK = (
 # Colours come from here and not from the graph, so that they follow the theme.
 _CSS = f"""<style>
 .wk-graph text {{ fill: currentColor; font-family: Arial, sans-serif; }}
+.wk-graph .node text {{ font-size: 11px; }}
+.wk-graph .node text[font-size^="9"] {{ font-size: 9.5px; }}
 .wk-graph .node {{ --tone: gray; }}
 .wk-graph .node path {{ stroke: var(--tone); fill: color-mix(in srgb, var(--tone) 12%, transparent); }}
 .wk-graph .edge {{ stroke: gray; }}

@@ -39,7 +39,7 @@ def draw(volume: Item) -> None:
             "field": "kind",
             "title": None,
             "scale": {"domain": kinds, "range": [_COLOURS[kind] for kind in kinds]},
-            "legend": {"orient": "bottom", "columns": {"expr": "width < 500 ? 3 : 7"}},
+            "legend": {"orient": "top", "offset": 4, "columns": {"expr": "width < 500 ? 3 : 7"}},
         },
         "tooltip": [{"field": "from"}, {"field": "kind"}, {"field": "lines", "format": ","}],
     }
@@ -49,7 +49,7 @@ def draw(volume: Item) -> None:
         "encoding": encoding,
         "usermeta": {"embedOptions": {"actions": False}},
     }
-    st.vega_lite_chart(list(map(_bar, periods)), chart, height=200)
+    st.vega_lite_chart(list(map(_bar, periods)), chart, height=190)
 
 
 def _bar(period: Item) -> Item:

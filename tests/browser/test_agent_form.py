@@ -43,9 +43,19 @@ secrets: [resend]
 outside:
   - {host: api.resend.com, idempotent: true}
   - {host: "127.0.0.1:8999", methods: [POST], paths: [/search*], signoff: never}
+  - {host: "*.example.org", private: true, rate: 10/1m}
+commands: {files: [/srv/a, {path: /srv/b, writable: true}], free: [[git, status]], memory_mb: 512}
+queue: {role: finance, people: 2, expires: 2h, on_expiry: fail}
+visible_to: [finance]
+run_as: billing
+runs_on: control
 wired: true
 paused: true
 note: Amounts are in cents.
+wakes: []
+ledger: {collection: status, id: revenue, fields: [checked_at]}
+open_items: {from: record, collection: mismatches, q: "state = 'open'"}
+links: {queue: mismatches, threads: "{recipient}/triage", docs: "https://example.com/revenue"}
 subscribers:
   - name: digest
     trigger: {cron: "0 8 * * 1-5", tz: America/Los_Angeles, catch_up: once}
@@ -54,6 +64,9 @@ subscribers:
   - name: payment
     trigger: {topic: hook.stripe.payment_intent.succeeded}
     retry: {attempts: 3, backoff: 30s}
+    queue: {people: 1}
+    permissions: ["record/*"]
+    secrets: []
     thread: "{{ event.data.id }}"
     do:
       pipeline:
@@ -208,6 +221,51 @@ def test_a_model_is_given_its_persona_docs_tools_knowledge_and_budget(server, vi
         permissions=["event/*:app.deals.*", "record/get:deals"],
         knowledge={"reads": ["support"]},
     )
+
+
+def test_a_copy_is_given_deciders_host_rules_commands_and_a_row_of_its_own(server, visit):
+    server.op("agent/put", **agent(send("https://api.example.com/a"), name="first"))
+    page = visit("/edit?copy=first")
+    expect(field(page, "Name")).to_have_value("first-copy")
+    open_every_section(page)
+    pick(page, "Rule by rule")
+    fill(page, "At most", "often")
+    expect(page.get_by_role("alert").filter(has_text='"often" is not a rate')).to_have_count(1)
+    for label, text in {"At most": "9/1m", "Commands that need no sign-off": "git status", "Runs on": "edge"}.items():
+        fill(page, label, text)
+    for label in ("On my own network", "Two people must approve a request", "It uses fewer secrets than the agent"):
+        tick(page, label)
+    pick(page, "Not derivable")
+    choose(page, "Cards are decided by", "approver")
+    save(page, "first-copy")
+
+    assert declaration(server, "first-copy") == agent(
+        send("https://api.example.com/a"),
+        name="first-copy",
+        subscriber={"secrets": []},
+        outside=[{"host": "api.example.com", "rate": "9/1m", "private": True}],
+        queue={"role": "approver", "people": 2},
+        commands={"free": [["git", "status"]]},
+        runs_on="edge",
+        open_items=None,
+    )
+
+
+def test_the_second_of_two_editors_sees_what_changed_and_loses_nothing(server, visit):
+    server.op("agent/put", **agent(publish()))
+    page = visit("/edit?name=scout")
+    fill(page, "Purpose", "Mine")
+    settle(page)
+    server.op("agent/put", **agent(publish(), note="Theirs"))
+
+    click(page, "Save agent")
+    expect(page.get_by_test_id("stCode")).to_contain_text("+note: Theirs")
+    assert "purpose" not in declaration(server)
+    click(page, "Take in their changes")
+    expect(page.get_by_text("are now in the form")).to_be_visible()
+    save(page)
+
+    assert declaration(server) == agent(publish(), purpose="Mine", note="Theirs")
 
 
 def test_a_workflow_is_picked_from_its_package_and_given_its_parameters(server, visit):

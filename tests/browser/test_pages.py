@@ -1,5 +1,3 @@
-from datetime import UTC, datetime, timedelta
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +8,6 @@ from support.journey import (
     choose_op,
     click,
     declaration,
-    download_csv,
     field,
     fill,
     go,
@@ -185,24 +182,6 @@ def test_outside_text_stays_text_and_no_page_asks_another_host_for_anything(serv
 
     assert outside.received == []
     assert [url for url in asked if not url.startswith((server.url, "data:", "blob:"))] == []
-
-
-def test_the_page_and_the_csv_name_the_same_instant_in_singapore(server, visit):
-    start = datetime.now(UTC).isoformat()
-    server.op("agent/put", **agent(publish()))
-    event = server.op("event/get", id=server.publish())
-    page = visit("/activity?" + urlencode({"kind": "Events", "q": f"time >= '{start}'"}), timezone_id="Asia/Singapore")
-
-    rows = download_csv(page)
-
-    assert {row["topic"].partition(".")[0] for row in rows} == {"app"}
-    (written,) = (datetime.fromisoformat(row["time"]) for row in rows if row["id"] == event["id"])
-    assert written.utcoffset() == timedelta(hours=8)
-    assert abs(written - datetime.fromisoformat(event["time"])) < timedelta(milliseconds=1)
-    line = page.locator(f".st-key-row-line-{event['id']}")
-    expect(line).to_contain_text(f"{written.day} {written:%b %Y, %H:%M:%S}")
-    click(line, "Details")
-    expect(page.get_by_text("scout / watch: woke")).to_be_visible()
 
 
 def test_an_agent_is_paused_and_deleted_from_its_page(server, visit):

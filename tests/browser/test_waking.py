@@ -212,9 +212,9 @@ def test_a_loop_shows_its_cycle_and_an_update_shows_its_causes_and_what_was_ther
     go(page, "Activity")
     expect(page.get_by_text("Loop stopped", exact=True)).to_be_visible()
     expect(page.get_by_text("Agent idle")).to_have_count(0)
-    click(page.locator("[class*=st-key-row-line]").filter(has_text="Record updated").first, "Details")
-    expect(page.get_by_text("echo / watch: loop")).to_be_visible()
-    assert page.get_by_text("→ echo / watch (task").inner_text().count("(task") == 8
+    page.get_by_role("link", name="Record updated").first.click()
+    expect(page.locator(".st-key-row-verdict-echo-watch")).to_contain_text("Loop stopped")
+    expect(page.locator(".st-key-chain").get_by_role("link", name="Task")).to_have_count(8)
     expect(page.get_by_test_id("stCode")).to_contain_text(['"n": 8', '"n": 9'])
 
 
