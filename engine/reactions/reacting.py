@@ -23,6 +23,7 @@ async def react(run: "Run") -> Any:
     if reaction.pipeline:
         return await pipeline.carry_out(run, reaction.pipeline, scope)
     if reaction.workflow:
+        run.before_python()
         return await running.carry_out(run, reaction, scope)
     if reaction.op:
         return (await Step(run, "do", reaction.op).call(reaction.args, scope)).result

@@ -58,9 +58,9 @@ class Batches(Service):
     def _review(self, commit: Commit, batch: Batch, member: Member, subscriber: Subscriber) -> None:
         assert subscriber.batch is not None
         if batch.count == 1 or batch.declaration != member.saved.id:
-            batch.declaration, batch.due_at = member.saved.id, _due(subscriber, batch.opened_at or commit.now)
+            batch.declaration, batch.due_at = member.saved.id, due_at(subscriber, batch.opened_at or commit.now)
             self._set_alarm(commit, batch)
-        if batch.count >= subscriber.batch.max or batch.size >= BYTES_AT_ONCE:
+        if is_full(subscriber, batch.count, batch.size):
             self._close(commit, batch, subscriber)
 
     def _close(self, commit: Commit, batch: Batch, subscriber: Subscriber) -> None:
@@ -90,7 +90,12 @@ class Batches(Service):
             commit.after_commit.append(partial(self.engine.alarms.ring_at, f"batch:{batch.name}", batch.due_at))
 
 
-def _due(subscriber: Subscriber, opened_at: datetime) -> datetime | None:
+def is_full(subscriber: Subscriber, count: int, size: int) -> bool:
+    assert subscriber.batch is not None
+    return count >= subscriber.batch.max or size >= BYTES_AT_ONCE
+
+
+def due_at(subscriber: Subscriber, opened_at: datetime) -> datetime | None:
     assert subscriber.batch is not None
     wait, cron, tz = subscriber.batch.wait, subscriber.batch.cron, subscriber.batch.tz
     slot = Timetable(Trigger(cron=cron, tz=tz), opened_at).next_after(opened_at) if cron else None

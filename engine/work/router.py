@@ -6,6 +6,8 @@ from wakeful.engine.work import wakes
 from wakeful.engine.work.wakes import Wake
 from wakeful.store.held import Missed
 
+UNSEEN = Verdict("filtered", "The event is of an agent that this one may not see.")
+
 
 def route(commit: Commit) -> None:
     roster = commit.engine.roster
@@ -28,9 +30,7 @@ def route(commit: Commit) -> None:
 
 
 def _unseen(commit: Commit, wake: Wake) -> Verdict | None:
-    if commit.engine.roster.keeps_from(wake.event, wake.member.caller):
-        return Verdict("filtered", "The event is of an agent that this one may not see.")
-    return None
+    return UNSEEN if commit.engine.roster.keeps_from(wake.event, wake.member.caller) else None
 
 
 def _gone_by(commit: Commit, wake: Wake) -> Verdict | None:

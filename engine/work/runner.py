@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 async def carry_out(run: Run) -> None:
     faults.reach("run.started")
-    outcome = await _attempt(run)
+    outcome = await attempt(run)
     halts = outcome.halts if isinstance(outcome, Halted) else []
     asks = any(isinstance(each, Waiting) and each.waiting_for == "signoff" for each in halts)
     if asks:
@@ -28,7 +28,7 @@ async def carry_out(run: Run) -> None:
         faults.reach("signoff.asked")
 
 
-async def _attempt(run: Run) -> Outcome:
+async def attempt(run: Run) -> Outcome:
     limit = run.subscriber.timeout
     try:
         async with asyncio.timeout(limit.total_seconds()):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.holdings import Acting
 from wakeful.engine.outside import ledger
@@ -22,7 +23,9 @@ from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
 
 if TYPE_CHECKING:
+    from wakeful.engine.ops.registry import Op
     from wakeful.engine.runtime import Engine
+    from wakeful.engine.work.steps import Step
 
 V = TypeVar("V")
 
@@ -55,6 +58,13 @@ class Run:
     @property
     def _acting(self) -> Acting:
         return self.engine.roster.member(self.task.agent).acting(self.task.subscriber, self.subscriber)
+
+    async def stands_in(self, step: "Step", op: "Op", args: Declared) -> bool:
+        """Whether it has taken the step in the op's place, as a backtest's run does."""
+        return False
+
+    def before_python(self) -> None:
+        """A backtest's run stops here."""
 
     def outstanding(self, commit: Commit) -> Outstanding:
         its_effects = [each.id for each in self.effects.values() if each.status != "sent"]

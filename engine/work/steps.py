@@ -166,6 +166,8 @@ class Step:
         self.input = dict(args) if scope is None else op.fill(args, scope)
         documents.check_depth(self.input, "The step's input")
         accepted = op.accept(run.caller, self.input)
+        if await run.stands_in(self, op, accepted):
+            return
         if op.kind == "step":
             await op.handler(self, accepted)
             return
