@@ -1,0 +1,1 @@
+"""The notebook: pages of SQL, charts and text over what their viewer may read."""
