@@ -73,7 +73,7 @@ def _draw(found: Item, health: dict[str, str], around: str | None) -> None:
 
 def _looks(node: Item, health: dict[str, str], around: str | None) -> str:
     kind, name = node["kind"], node["name"]
-    noun = _KINDS.get(kind, kind)
+    noun = _KINDS.get(kind) or kind
     if kind == "agent" and name in health:
         tone = next((tone for tone, words in _TONES.items() if health[name] in words), "unstarted")
         link = f'href="map?{urlencode({"agent": name})}" target="_self" tooltip="{name}"'

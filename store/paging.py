@@ -53,13 +53,9 @@ def page_where(reader: Reader, model: type[R], where: list[Condition], asked: As
 def page_of_log(reader: Reader, fields: Collection[str], asked: Asked) -> Found[Any]:
     """A page of events and notes, as named tuples of their `fields` alone: no body is read."""
     table = Event.table
-    where = [*on_the_log(reader, fields, asked.q), *_older(table, asked.cursor)]
+    where = _conditions(reader, table, fields, parse(asked.q), asked.cursor)
     query = sa.select(*(table.c[name] for name in fields)).where(*where).order_by(table.c.id.desc())
     return _cut(reader.execute(query.limit(asked.limit + 1)), asked.limit)
-
-
-def on_the_log(reader: Reader, fields: Collection[str], q: str | None) -> list[Condition]:
-    return _conditions(reader, Event.table, fields, parse(q), None)
 
 
 def page_of_events(

@@ -1,14 +1,11 @@
 """How much happened when, by kind."""
 
 from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from wakeful.engine.ops.shapes import View
-from wakeful.store import activity
-from wakeful.store.q import Condition
-from wakeful.store.reader import Reader
+from wakeful.store.activity import Lines
 
 KINDS = {
     "Events": ("hook", "app", "record", "file", "poll", "mail", "desk", "knowledge", "ingress", "mailbox", "event"),
@@ -43,14 +40,14 @@ class Volume(View):
     """Oldest first. A period in which a kind had no lines is left out."""
 
 
-def volume(reader: Reader, where: Sequence[Condition], zone: ZoneInfo) -> Volume:
-    if not (span := activity.span(reader, where)):
+def volume(lines: Lines, zone: ZoneInfo) -> Volume:
+    if not (span := lines.span()):
         return Volume(total=0, items=[])
     first, last = span
     width = next((each for each in _WIDTHS if (last - first) / each <= _MOST_PERIODS), _WIDTHS[-1])
     counts: Counter[tuple[datetime, str]] = Counter()
-    for start, noun, lines in activity.count(reader, where, width, last.astimezone(zone).utcoffset() or timedelta()):
-        counts[start, _KIND_OF.get(noun, OTHER)] += lines
+    for start, noun, count in lines.count(width, last.astimezone(zone).utcoffset() or timedelta()):
+        counts[start, _KIND_OF.get(noun, OTHER)] += count
     periods = [
         Period(start=start, end=start + width, kind=kind, lines=n) for (start, kind), n in sorted(counts.items())
     ]

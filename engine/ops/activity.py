@@ -13,6 +13,7 @@ from wakeful.engine.ops.registry import Reading, op
 from wakeful.engine.ops.shapes import Id, Listing, Page, View, kinds_of
 from wakeful.engine.work.causes import LOOP_STOPPED
 from wakeful.store import paging
+from wakeful.store.activity import Lines
 from wakeful.store.reader import Reader
 
 
@@ -62,7 +63,7 @@ def list_activity(call: Reading, listing: Listing) -> Page[ActivityView]:
 @op("activity/count")
 def count_activity(call: Reading, args: Filtered) -> Volume:
     """How many lines of the timeline meet `q`, by kind and over time."""
-    return volume(call.reader, paging.on_the_log(call.reader, ActivityView.model_fields, args.q), ZoneInfo(args.tz))
+    return volume(Lines(call.reader, ActivityView.model_fields, args.q), ZoneInfo(args.tz))
 
 
 @op("audit/list")
@@ -77,7 +78,9 @@ def lines_of(reader: Reader, asked: paging.Asked) -> paging.Found[Any]:
     lines, after = paging.page_of_log(reader, ActivityView.model_fields, asked)
     if hidden := reader.sight and reader.sight.hidden:
         lines = [
-            _Line(*line)._replace(detail=chains.veiled(line.detail, hidden)) if line.topic == LOOP_STOPPED else line
+            _Line(**line._asdict() | {"detail": chains.veiled(line.detail, hidden)})
+            if line.topic == LOOP_STOPPED
+            else line
             for line in lines
         ]
     return paging.Found(lines, after)

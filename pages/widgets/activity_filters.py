@@ -58,7 +58,10 @@ def _between() -> list[str | None]:
         return st.date_input(label, None, date(2000, 1, 1), date(2200, 1, 1), key=key, width=150, bind="query-params")
 
     first, last = day("From", "since"), day("To", "until")
-    return [first and _time(">=", _start_of(first)), last and _time("<", _start_of(last + timedelta(days=1)))]
+    return [
+        _time(">=", _start_of(first)) if first else None,
+        _time("<", _start_of(last + timedelta(days=1))) if last else None,
+    ]
 
 
 def _start_of(day: date) -> datetime:

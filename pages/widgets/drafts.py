@@ -112,9 +112,7 @@ def _from_copy(origin: tuple[str, str]) -> Draft:
         "It wakes on the same things, so both will act until you change its triggers.",
     ]
     if agent["package"]:
-        notes.append(
-            f'Name any workflow with its package, as in "{agent["package"]}/…", and any doc by its whole path.'
-        )
+        notes.append(f'Start the name of any workflow with "{agent["package"]}/", and give any doc its whole path.')
     return Draft({}, 0, copy, origin, notes)
 
 

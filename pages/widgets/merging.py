@@ -20,9 +20,8 @@ def merge(base: Any, mine: Any, theirs: Any, path: str = "") -> Merged:
         return Merged(theirs, [])
     if _equal(theirs, base) or _equal(theirs, mine):
         return Merged(mine, [])
-    sides = (base, mine, theirs)
-    if path == "subscribers" and all(map(_has_names, sides)):
-        named, clashes = _by_key(*({each["name"]: each for each in side} for side in sides), path)
+    if path == "subscribers" and all(map(_has_names, (base, mine, theirs))):
+        named, clashes = _by_key(_by_name(base), _by_name(mine), _by_name(theirs), path)
         return Merged(list(named.values()), clashes)
     if isinstance(mine, dict) and isinstance(theirs, dict) and path.rpartition(".")[2] not in _KEPT_WHOLE:
         return _by_key(base if isinstance(base, dict) else {}, mine, theirs, path)
@@ -36,6 +35,10 @@ def _by_key(base: dict[str, Any], mine: dict[str, Any], theirs: dict[str, Any], 
     }
     kept = {key: each.document for key, each in merged.items() if each.document is not _ABSENT}
     return Merged(kept, [clash for each in merged.values() for clash in each.clashes])
+
+
+def _by_name(subscribers: list[dict[str, Any]]) -> dict[str, Any]:
+    return {each["name"]: each for each in subscribers}
 
 
 def _has_names(subscribers: Any) -> bool:

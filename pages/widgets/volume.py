@@ -49,7 +49,7 @@ def draw(volume: Item) -> None:
         "encoding": encoding,
         "usermeta": {"embedOptions": {"actions": False}},
     }
-    st.vega_lite_chart(list(map(_bar, periods)), chart, height=190)
+    st.vega_lite_chart(list(map(_bar, periods)), chart, height=210)
 
 
 def _bar(period: Item) -> Item:

@@ -227,10 +227,10 @@ def test_a_copy_is_given_deciders_host_rules_commands_and_a_row_of_its_own(serve
     server.op("agent/put", **agent(send("https://api.example.com/a"), name="first"))
     page = visit("/edit?copy=first")
     expect(field(page, "Name")).to_have_value("first-copy")
-    open_every_section(page)
     pick(page, "Rule by rule")
     fill(page, "At most", "often")
     expect(page.get_by_role("alert").filter(has_text='"often" is not a rate')).to_have_count(1)
+    open_every_section(page)
     for label, text in {"At most": "9/1m", "Commands that need no sign-off": "git status", "Runs on": "edge"}.items():
         fill(page, label, text)
     for label in ("On my own network", "Two people must approve a request", "It uses fewer secrets than the agent"):
