@@ -75,9 +75,9 @@ def _pages(signoffs_title: str) -> list[st.Page]:
 
 def _signoffs_title() -> str:
     try:
-        page = signoffs.open_cards()
+        waiting = session.call("signoff/count")["open"]
     except Forbidden:
         return "Sign-offs"
     except Refusal:
         return "Sign-offs (?)"
-    return f"Sign-offs ({len(page['items'])}{'+' if page['next'] else ''})" if page["items"] else "Sign-offs"
+    return f"Sign-offs ({waiting:,})" if waiting else "Sign-offs"

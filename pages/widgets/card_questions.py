@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from wakeful.pages.widgets import literal
+from wakeful.pages.widgets import exact, literal
 from wakeful.pages.widgets.form import Form, as_json, from_json
 from wakeful.pages.widgets.rows import TYPES
 
@@ -22,7 +22,9 @@ def fields(form: Form, schema: dict[str, Any], *, disabled: bool) -> None:
         inner = Form(f"{form.key}/value", {}, "value", form.problems)
         for name, each in properties.items():
             its_own = each if isinstance(each, dict) else {}
-            label = literal.span(its_own.get("title") or name) + ("" if name in required else " (optional)")
+            label = literal.span(exact.visible(its_own.get("title") or name)) + (
+                "" if name in required else " (optional)"
+            )
             _field(inner, name, label, its_own, required=name in required, disabled=disabled)
     form.document["value"] = inner.document
 
@@ -31,7 +33,7 @@ def _field(form: Form, name: str, label: str, schema: dict[str, Any], *, require
     match schema:
         case {"enum": list(values)}:
             all_text = all(isinstance(each, str) for each in values)
-            choices = {each if all_text else as_json(each): each for each in values}
+            choices = {exact.visible(each if all_text else as_json(each)): each for each in values}
             with form.field(name):
                 chosen = st.selectbox(label, choices, None, disabled=disabled, **form.widget(name))
             form.put(name, choices.get(chosen), touched=True, blank=chosen is None)
@@ -52,7 +54,7 @@ def _field(form: Form, name: str, label: str, schema: dict[str, Any], *, require
             literal.quiet("It must meet this schema:")
             literal.document(schema)
     if about := schema.get("description"):
-        literal.quiet(about)
+        literal.quiet(exact.visible(about))
 
 
 def _lines(typed: str) -> list[str]:

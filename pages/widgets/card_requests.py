@@ -1,10 +1,11 @@
 """The request on a card: exactly as it will be sent, and the fields that edit it."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
 from wakeful.engine import documents
-from wakeful.pages.widgets import literal
+from wakeful.pages.widgets import exact, literal
 from wakeful.pages.widgets.form import Form, as_json, as_typed, from_json, text_box
 from wakeful.pages.widgets.rows import TYPES, type_of
 from wakeful.pages.widgets.session import Item
@@ -15,13 +16,20 @@ _BODIES = {"json": "JSON", "form": "a form", "text": "text"}
 
 
 def summary(op: str, request: Item) -> str:
-    if op == _HTTP:
-        return f"{request['method']} {request['url']}"
-    return " ".join([op, *(each for each in request.values() if isinstance(each, str))])
+    match op:
+        case "http/send":
+            words = f"{request['method']} {request['url']}"
+        case "email/send":
+            words = f'Email "{request["subject"]}" to {", ".join(request["to"])}'
+        case "command/run":
+            words = f"$ {shlex.join(request['argv'])}"
+        case _:
+            words = " ".join([op, *(each for each in request.values() if isinstance(each, str))])
+    return exact.visible(words)
 
 
 def as_sent(op: str, request: Item) -> str:
-    return _as_http(request) if op == _HTTP else f"{op} {as_json(request)}"
+    return exact.visible(_as_http(request) if op == _HTTP else f"{op} {as_json(request)}")
 
 
 def edit(op: str, form: Form, *, disabled: bool) -> None:
@@ -54,9 +62,9 @@ def _as_http(request: Item) -> str:
 
 def _edit_leaf(form: Form, name: str, path: tuple[Any, ...], leaf: Any, *, disabled: bool) -> None:
     dotted, shown = ".".join(map(str, path)), as_typed(leaf)
-    label = f"{'Header ' if name == 'headers' else ''}{literal.span(dotted or name)}"
+    label = f"{'Header ' if name == 'headers' else ''}{literal.span(exact.visible(dotted or name))}"
     with form.field(f"{name}.{dotted}"):
-        lines = isinstance(leaf, str) and bool(path) and name != "headers"
+        lines = isinstance(leaf, str) and (name in ("text", "html") or (bool(path) and name in (*_BODIES, "args")))
         typed = text_box(label, shown, lines=lines, disabled=disabled, **form.widget(f"{name}{path}"))
         if typed != shown:
             form.document[name] = _with(form.document[name], path, TYPES[type_of(leaf)](typed))

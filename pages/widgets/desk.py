@@ -5,15 +5,17 @@ import streamlit as st
 from wakeful.engine import desks
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.question import LONGEST_MESSAGE
-from wakeful.engine.refusals import Refusal
+from wakeful.engine.outside import replies
+from wakeful.engine.refusals import Invalid, Refusal, Stale
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.routing.verdicts import LONGEST_TITLE
-from wakeful.pages.widgets import literal, live, session, thread
+from wakeful.pages.widgets import cards, literal, live, session, thread
 from wakeful.pages.widgets.session import Item
 
 _MAIN = ""
 _MOST_THREADS = 200
 _MOST_WAITING = 3
+_LONGEST_LABEL = 80
 
 
 def draw(agent: Agent, subscribers: list[Item], *, held: bool) -> None:
@@ -22,7 +24,8 @@ def draw(agent: Agent, subscribers: list[Item], *, held: bool) -> None:
     waiting = live.watch(lambda: thread.listed("signoff/list", f"agent = {session.quoted(name)} and status = 'open'"))
     with st.container(horizontal=True, vertical_alignment="center"):
         _choose(name, chosen)
-        _start()
+        if session.may("desk/post", name):
+            _start()
         elsewhere = dict.fromkeys(card["thread"] or _MAIN for card in waiting["items"])
         for other in [each for each in elsewhere if each != chosen][:_MOST_WAITING]:
             label = f"Waiting in {literal.span(other[:40]) if other else 'the main thread'}"
@@ -30,7 +33,7 @@ def draw(agent: Agent, subscribers: list[Item], *, held: bool) -> None:
     shown = thread.Thread(name, chosen)
     shown.draw()
     with st.container():
-        if not shown.awaits_an_answer and (why := _why_nothing_wakes(agent, subscribers, held=held)):
+        if not shown.plainly_meant() and (why := _why_nothing_wakes(agent, subscribers, held=held)):
             literal.alert(why, "info")
     _write(shown)
 
@@ -85,14 +88,23 @@ def _why_nothing_wakes(agent: Agent, subscribers: list[Item], *, held: bool) -> 
 
 
 def _write(shown: thread.Thread) -> None:
+    if not session.may("desk/post", shown.agent):
+        return
     key, problem = f"say/{shown.agent}/{shown.name}", st.container()
     if unsent := session.visit().pop("unsent", None):
         st.session_state[key] = unsent
-    hint = "Answer its question" if shown.awaits_an_answer else f"Write to {shown.agent}"
-    if text := st.chat_input(hint, key=key, max_chars=LONGEST_MESSAGE):
+    with st.container():
+        card = _card_to_reply_to(shown, key)
+    hint = "Answer its question" if card and card["kind"] == "question" else f"Write to {shown.agent}"
+    # A card may have come since the page was drawn, so a reply goes to the one that was named on it then.
+    noted = ({f"{key} to": card},)
+    if text := st.chat_input(hint, key=key, max_chars=LONGEST_MESSAGE, on_submit=session.visit().update, args=noted):
         session.visit().pop(key, None)
         try:
-            session.call("desk/post", agent=shown.agent, thread=shown.name, text=text)
+            named = _named(shown, session.visit().pop(f"{key} to", None), text)
+            session.call("desk/post", agent=shown.agent, thread=shown.name, text=text, signoff=named)
+        except Stale:
+            session.visit().update({"unsent": text, key: "The card has changed. Look at it, and use its buttons."})
         except Refusal as refusal:
             session.visit().update({"unsent": text, key: refusal.message.removeprefix("value: ")})
         shown.let_decided_cards_go()
@@ -100,3 +112,32 @@ def _write(shown: thread.Thread) -> None:
     if why := session.visit().get(key):
         with problem:
             literal.alert(f"Not sent. {why}")
+
+
+def _card_to_reply_to(shown: thread.Thread, key: str) -> Item | None:
+    among, meant = {card["id"]: card for card in shown.open_cards}, shown.plainly_meant()
+    if len(among) > 1 or (among and not meant):
+        chosen = st.selectbox(
+            "Reply to",
+            among,
+            list(among).index(meant["id"]) if meant else None,
+            format_func=lambda each: f"Card {each}: {cards.summary(among[each])[:_LONGEST_LABEL]}",
+            key=f"{key} reply to {meant and meant['id']}",
+            placeholder="Choose a card to reply to",
+            label_visibility="collapsed",
+        )
+        meant = among.get(chosen or "")
+    if meant and meant["kind"] == "effect":
+        also = " “Yes, but …” asks for changes." if meant["by_model"] else ""
+        literal.quiet(f"“Yes” approves card {meant['id']}, and “no” rejects it.{also}")
+    return meant
+
+
+def _named(shown: thread.Thread, card: Item | None, text: str) -> str | None:
+    if card and (card["kind"] == "question" or replies.is_a_verdict(text)):
+        if card["id"] in shown.being_edited:
+            raise Invalid("You have edited the card, and a reply would not carry that. Use its buttons.")
+        return str(card["id"])
+    if replies.is_a_verdict(text) and shown.open_cards:
+        raise Invalid("A card is open here. Choose the one that you mean, or start with another word.")
+    return None

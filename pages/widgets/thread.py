@@ -44,7 +44,6 @@ class Thread:
         self._messages = live.watch(lambda: session.call("desk/list", agent=agent, thread=name, limit=limit))
         self._tasks = live.watch(lambda: listed("task/list", here, limit, results=False))
         self._open = live.watch(lambda: listed("signoff/list", f"{here} and status = 'open'"))["items"][::-1]
-        self.awaits_an_answer = any(card["kind"] == "question" for card in self._open)
 
         # As on the Sign-offs page, a card keeps its place once decided: a click must never land on its neighbour.
         places = self._state["cards"]
@@ -53,6 +52,22 @@ class Thread:
         among = f"id in ({', '.join(map(session.quoted, ids))})"
         found = live.watch(lambda: listed("signoff/list", among, _MOST))["items"] if ids else []
         self._cards = {card["id"]: card for card in found}
+        self.being_edited: set[str] = set()
+        """Once drawn, the cards that show an edit which the engine has not been given."""
+
+    @property
+    def open_cards(self) -> list[Item]:
+        """Those that are drawn, and that a reply of this viewer's could decide."""
+        drawn = (card for card in self._open if card["id"] in self._state["cards"])
+        return [card for card in drawn if card["kind"] != "unknown" and cards.may_decide(card)]
+
+    def plainly_meant(self) -> Item | None:
+        """The card that a reply is to, unless the viewer chooses another."""
+        only = next(iter(self.open_cards), None) if len(self._state["cards"]) == 1 else None
+        # After anything else has been said, a "yes" may be to that.
+        if only and all(each["time"] <= only["created_at"] for each in self._messages["items"]):
+            return only
+        return next((card for card in reversed(self.open_cards) if card["kind"] == "question"), None)
 
     def let_decided_cards_go(self) -> None:
         self._state["cards"].clear()
@@ -81,11 +96,15 @@ class Thread:
         starts = [entries[0].time for entries, page in ((said, self._messages), (done, self._tasks)) if page["next"]]
         recent = [entry for entry in (*said, *done) if all(entry.time >= start for start in starts)]
         asked = [
-            _Entry(card["created_at"], partial(cards.draw, card))
+            _Entry(card["created_at"], partial(self._card, card))
             for card in self._cards.values()
             if card["id"] in places
         ]
         return sorted([*recent, *asked[::-1]], key=lambda entry: entry.time)
+
+    def _card(self, card: Item) -> None:
+        if cards.draw(card).is_being_edited:
+            self.being_edited.add(card["id"])
 
     def _older(self) -> None:
         limit = self._state["limit"]
@@ -104,7 +123,8 @@ class Thread:
             return
         bubble = st.chat_message("assistant" if its_own else "user", avatar=_avatar(message["author"]))
         with bubble.container(gap="xxsmall"):
-            literal.quiet(f"{self.agent if its_own else message['author']} · {session.local(message['time'])}")
+            about = f" · in reply to card {message['signoff']}" if message["signoff"] and not its_own else ""
+            literal.quiet(f"{self.agent if its_own else message['author']} · {session.local(message['time'])}{about}")
             literal.passage(message["text"])
             replies = (each for each in self._messages["items"] if each is not message)
             if asked and asked["decided_by"] and all(each["signoff"] != asked["id"] for each in replies):

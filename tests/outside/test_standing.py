@@ -35,10 +35,15 @@ def is_asked(wakeful, **data):
 def test_a_rule_covers_only_what_it_knows():
     refunds = Rule.parse(
         {
-            **{"agent": "a", "method": "POST", "host": "pay.example", "path": "/orders/*/refund", "secret": "pay"},
+            "agent": "a",
+            "method": "POST",
+            "host": "pay.example",
+            "path": "/orders/*/refund",
+            "secret": "pay",
             "where": {"json.cents": {"$lte": 500}, "query.mode": "test"},
             "fields": ["json.note", "json.meta.by", "json.lines.*.sku", "headers.accept"],
-            **{"per_day": 1, "until": "2030-01-01T00:00:00Z"},
+            "per_day": 1,
+            "until": "2030-01-01T00:00:00Z",
         }
     )
     url = "https://pay.example/orders/7/refund?mode=test"
