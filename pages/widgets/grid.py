@@ -38,7 +38,8 @@ def _row(row: Item) -> None:
     literal.quiet("\n".join(filter(None, [row["purpose"], row["package"] and f"Package: {row['package']}"])))
     layout.status(row["health"])
     literal.quiet(_why(row))
-    literal.some(row["wakes"], _WAKES_SHOWN, "Nothing" if row["standing"] else "When asked", label="Wakes")
+    wakes = [f"• {each}" for each in row["wakes"]] if len(row["wakes"]) > 1 else row["wakes"]
+    literal.some(wakes, _WAKES_SHOWN, "Nothing" if row["standing"] else "When asked", label="Wakes")
     where = row["runs_on"] or ("Elsewhere" if row["elsewhere"] else "Any node")
     literal.text(where, quiet="Wired" if row["wired"] else "Not wired", label="Runs on")
     _last_activity(row)

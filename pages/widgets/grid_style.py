@@ -3,7 +3,7 @@
 CSS = """<style>
 [class*="st-key-head-agents-"], [class*="st-key-row-agent-"] {
   display: grid; gap: 0 1rem; align-items: start; font-size: .92rem;
-  grid-template-columns: minmax(0, 2.2fr) minmax(0, 2.4fr) minmax(0, 2.2fr) minmax(0, 1fr) minmax(0, 1.85fr)
+  grid-template-columns: minmax(0, 2.1fr) minmax(0, 2.3fr) minmax(0, 2.6fr) minmax(0, 1fr) minmax(0, 1.85fr)
     minmax(0, 1.35fr) minmax(0, 1.85fr) minmax(0, 1fr);
 }
 [class*="st-key-head-agents-"] { padding-bottom: .4rem; }
@@ -13,11 +13,12 @@ CSS = """<style>
   & > * { width: auto; min-width: 0; margin: 0; }
   & .wk { font-size: inherit; }
   & .wk-quiet { font-size: .85rem; }
+  & [data-testid="stPageLink"], & [data-testid="stPageLink"] > * { margin: 0; }
   & [data-testid="stPageLink"] a { margin: 0; line-height: 1.45; }
   & [data-testid="stPageLink"] :is(span, p) { white-space: normal; overflow-wrap: anywhere; }
   & > :nth-child(1) { grid-area: name; }
   & > :nth-child(2) { grid-area: purpose; }
-  & > :nth-child(3) { grid-area: word; }
+  & > :nth-child(3) { grid-area: word; margin: -.15rem 0 .2rem; }
   & > :nth-child(4) { grid-area: why; }
   & > :nth-child(5) { grid-area: wakes; }
   & > :nth-child(6) { grid-area: runs; }

@@ -26,7 +26,7 @@ def test_rows_come_and_go_with_their_files_say_what_is_unknown_and_are_found_by_
     server.op("agent/put", **NIGHTLY)
     server.op("agent/put", name="helper")
     page = visit("/", timezone_id="Asia/Singapore")
-    expect(row(page, "nightly")).to_contain_text(re.compile('Query failed:.*no collection "status"', re.S))
+    expect(row(page, "nightly")).to_contain_text(re.compile('Query failed:.*no collection "status"', re.DOTALL))
     expect(page.get_by_role("heading", name="Started by hand")).to_be_visible()
 
     package = packages.write(server.home / "packages" / "dropped", {"agents/greeter.yaml": packages.GREETER})
@@ -35,7 +35,7 @@ def test_rows_come_and_go_with_their_files_say_what_is_unknown_and_are_found_by_
     expect(row(page, "greeter")).to_have_count(0)
 
     server.op("record/put", collection="status", id="job", data={"checked_at": "2027-04-14T00:00:00Z", "state": "open"})
-    expect(row(page, "nightly")).to_contain_text(re.compile("14 Apr 2027, 08:00:00.*checked_at", re.S))
+    expect(row(page, "nightly")).to_contain_text(re.compile("14 Apr 2027, 08:00:00.*checked_at", re.DOTALL))
     choose(page, "Health", "Healthy")
     expect(row(page, "helper")).to_have_count(0)
     page.reload()
