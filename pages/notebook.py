@@ -4,7 +4,7 @@ import re
 
 import streamlit as st
 
-from wakeful.engine.refusals import Refusal
+from wakeful.engine.refusals import Conflict, Invalid, Refusal
 from wakeful.pages.widgets import acting, layout, literal, notebook_cells, notebook_inputs, session
 from wakeful.pages.widgets.notebook_draft import Draft
 from wakeful.pages.widgets.notebook_runs import Shown
@@ -18,9 +18,10 @@ def render() -> None:
     if actions.button("New page", icon=":material/add:", type="primary"):
         session.go("notebook", page=_NEW)
     name = st.query_params.get("page") or next(iter(titles))
-    if name == _NEW:
+    if name == _NEW or _NEW in Draft.being_edited():
         titles[_NEW] = "A new page"
-    elif name not in titles:
+    titles |= {each: f"{each} (deleted meanwhile)" for each in Draft.being_edited() if each not in titles}
+    if name not in titles:
         layout.empty("There is no such page", "It may have been deleted.")
         session.link("notebook", "Open the notebook")
         return
@@ -63,6 +64,7 @@ def _buttons(draft: Draft) -> None:
         _save(draft, None, None)
     if st.button("Discard changes"):
         draft.forget()
+        session.visit().pop("outcome", None)
         session.go("notebook", **({"page": saved["name"]} if saved else {}))
     if saved and saved["updated_at"] and session.may("notebook/delete", saved["name"]):
         action = "Restore the shipped page" if saved["shipped"] else "Delete page"
@@ -79,10 +81,11 @@ def _save(draft: Draft, name: str | None, seen: object) -> None:
     name = name or "-".join(re.findall("[a-z0-9]+", draft.page.get("title", "").lower()))[:64].strip("-")
     try:
         if not name:
-            raise Refusal("Give the page a title with a letter from a to z or a digit: its address is made from that.")
+            raise Invalid("Give the page a title with a letter from a to z or a digit: its address is made from that.")
         session.call("notebook/put", name=name, seen=seen, **draft.document())
     except Refusal as refusal:
-        acting.say(refusal.message, "error")
+        taken = type(refusal) is Conflict
+        acting.say("There is already a page with that title. Choose another." if taken else refusal.message, "error")
         st.rerun()
     draft.forget()
     session.visit().pop("outcome", None)

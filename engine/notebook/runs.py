@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from wakeful.engine.declarations.notebook import NOW, Contents, Value
 from wakeful.engine.notebook import limits
-from wakeful.engine.notebook.offers import Offers
+from wakeful.engine.notebook.offers import Offer, Offers
 from wakeful.engine.notebook.service import Notebook
 from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Invalid, Problem, did_you_mean
-from wakeful.store.notebook.child import Child, OutOfMemory, OutOfTime
+from wakeful.store.notebook.child import Broken, Child, OutOfMemory, OutOfTime
 from wakeful.store.notebook.extracts import TooMuch
 from wakeful.store.notebook.kinds import BadCell, Outline
 
@@ -108,10 +108,11 @@ class Run:
                     self._load(name, [outline])
 
     def _load(self, name: str, readers: Sequence[Outline]) -> None:
-        offer = self._offers.by_name[name]
+        table, sight = self._offers.by_name[name]
+        offer = Offer(table.on_topics({start for each in readers for start in each.topics}), sight)
         named = {column for each in readers for column in each.columns}
         whole = any(name in each.whole for each in readers)
-        columns = offer.table.columns if whole else offer.table.narrowed_to(named)
+        columns = table.columns if whole else table.narrowed_to(named)
         try:
             extract = self._notebook.extract(offer, columns, self.stamp, self._seconds_left)
         except OSError as error:
@@ -133,6 +134,9 @@ class Run:
             raise BadCell(
                 f"It passed the time limit of {limits.CELL_SECONDS} seconds for a cell. Check its joins, or read less."
             ) from None
+        except Broken as error:
+            self.close()
+            raise BadCell(f"The process that runs cells failed, with exit status {error}. Try again.") from None
         except OutOfMemory:
             self.close()
             raise BadCell(

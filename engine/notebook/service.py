@@ -26,8 +26,7 @@ _MOST_KEPT = 8
 
 
 class _Kept(NamedTuple):
-    table: str
-    sight: Sight | None
+    rows: tuple[str, frozenset[str], Sight | None]
     stamp: int
     until: datetime
     extract: Extract
@@ -66,15 +65,17 @@ class Notebook(Service):
 
     def extract(self, offer: Offer, columns: Sequence[Column], stamp: int, check_time: Callable[[], object]) -> Extract:
         """At least these columns, from no earlier than the stamp."""
-        (table, sight), self._kept = offer, [each for each in self._kept if each.stamp >= stamp]
+        table, sight = offer
+        rows = table.name, table.topics, sight
+        self._kept = [each for each in self._kept if each.stamp >= stamp]
         for kept in self._kept:
-            if (kept.table, kept.sight) == (table.name, sight) and set(columns) <= set(kept.extract.columns):
+            if kept.rows == rows and set(columns) <= set(kept.extract.columns):
                 return kept.extract
         extract = Extract(self.engine.home.path, columns)
         for lines in extracts.lines_of(partial(self.engine.store.reading, sight), table, columns):
             extract.add(self._masked(lines))
             check_time()
-        kept = _Kept(table.name, sight, stamp, self.engine.clock() + _KEPT_FOR, extract)
+        kept = _Kept(rows, stamp, self.engine.clock() + _KEPT_FOR, extract)
         self._kept = [kept, *self._kept][:_MOST_KEPT]
         return extract
 

@@ -128,7 +128,7 @@ def put(call: Writing, args: NewPage) -> PageView:
         if args.seen is None:
             raise Conflict(f'There is already a page "{args.name}". Choose another name, or pass its `seen`.')
         who = there.updated_by or "Somebody"
-        raise Stale(f'{who} changed the page "{args.name}" meanwhile. Look at it again, or save under another name.')
+        raise Stale(f'{who} changed the page "{args.name}" meanwhile. Save yours as a new page, or start again.')
     saved = saved or call.commit.add(NotebookPage(name=args.name))
     saved.document, saved.updated_at, saved.updated_by = document, call.commit.now, call.caller.actor
     return _page(call.commit, args.name)

@@ -88,7 +88,9 @@ def _result(cell: Item, shown: Shown, editing: bool) -> None:
     elif not result["total"]:
         literal.quiet(cell.get("if_empty") or "No rows.")
     else:
-        st.dataframe(_frame(result), hide_index=True, placeholder="")
+        frame = _frame(result)
+        exact = {str(name): st.column_config.NumberColumn(format="plain") for name in frame.select_dtypes("Float64")}
+        st.dataframe(frame, hide_index=True, placeholder="", column_config=exact)
         with st.container(horizontal=True, vertical_alignment="center"):
             rows = literal.counted(result["total"], "row")
             literal.quiet(f"The first {len(result['rows']):,} of {rows}. The CSV has all." if result["cut"] else rows)

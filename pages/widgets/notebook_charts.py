@@ -11,6 +11,18 @@ from wakeful.pages.widgets.session import Item
 
 _MOST_SERIES = 20
 _NUMBERS = ("integer", "number")
+_COLOURS = [
+    "#14968a",
+    "#e0a04a",
+    "#5b84c4",
+    "#c8707e",
+    "#8fae5d",
+    "#9479b8",
+    "#8b9694",
+    "#5fb7cf",
+    "#b5835a",
+    "#d6c35c",
+]
 _MARKS: dict[str, Item] = {
     "bar": {"type": "bar", "stack": "all", "barMaxWidth": 48},
     "line": {"type": "line", "showSymbol": True},
@@ -74,17 +86,19 @@ def _options(cell: Item, across: str, series: dict[str, list[tuple[Any, Any]]]) 
         gap = 0 if mark == "area" else None
         drawn = {name: [(x, ys[name].get(x, gap)) for x in (xs if axis == "category" else sorted(xs))] for name in ys}
     days = {"minInterval": 86_400_000, "axisLabel": {"formatter": "{d} {MMM}"}} if across == "date" else {}
+    named = {"name": cell["x"], "nameLocation": "middle"} if axis == "value" else {}
     return {
         "animation": False,
+        "color": _COLOURS,
         "tooltip": {"trigger": "item" if mark == "scatter" else "axis", "renderMode": "richText", "confine": True},
         "legend": {"show": bool(cell.get("by")), "type": "scroll", "textStyle": {"width": 220, "overflow": "truncate"}},
-        "xAxis": {"type": axis, "scale": True, **days},
+        "xAxis": {"type": axis, "scale": True, **days, **named},
         "yAxis": {"type": "value", "name": cell["y"]},
         "series": [{"name": name, "data": list(map(list, points)), **_MARKS[mark]} for name, points in drawn.items()],
     }
 
 
-def _points(points: list[tuple[Any, Any]], axis: str, mark: str) -> list[tuple[Any, float]]:
+def _points(points: list[tuple[Any, Any]], axis: str, mark: str) -> list[tuple[Any, Any]]:
     """Rows with the same x add up, in all but a scatter."""
     place: Any = {"category": _label, "value": float, "time": str}[axis]
     known = [(place(x), float(y)) for x, y in points if y is not None and (x is not None or axis == "category")]

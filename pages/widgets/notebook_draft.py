@@ -25,37 +25,31 @@ class Draft:
     def __init__(self, name: str, saved: Item | None) -> None:
         self.name, self.saved = name, saved
         source = deepcopy(saved or {"title": "", "about": "", "inputs": [], "cells": [_FIRST_CELL]})
-        self.page: Item = _keyed({each: source[each] for each in ("title", "about", "inputs", "cells")})
-        for part in (*self.inputs, *self.cells):
-            _keyed(part)
+        self.page = _keyed({"title": source["title"], "about": source["about"]})
+        self.inputs, self.cells = (list(map(_keyed, source[each])) for each in ("inputs", "cells"))
         self.editing = saved is None
 
     @classmethod
     def of(cls, name: str, *, saved: bool) -> "Draft":
-        drafts: dict[str, Draft] = st.session_state.setdefault("notebook drafts", {})
-        draft = drafts.get(name)
+        draft = _drafts().get(name)
         if not (draft and draft.editing):
             page = live.watch(lambda: session.call("notebook/get", name=name)) if saved else None
             if draft is None or draft.saved != page:
-                draft = drafts[name] = cls(name, page)
+                draft = _drafts()[name] = cls(name, page)
         return draft
 
-    @property
-    def inputs(self) -> list[Item]:
-        return self.page["inputs"]  # type: ignore[no-any-return]
-
-    @property
-    def cells(self) -> list[Item]:
-        return self.page["cells"]  # type: ignore[no-any-return]
+    @staticmethod
+    def being_edited() -> list[str]:
+        return [name for name, draft in _drafts().items() if draft.editing]
 
     def document(self) -> Item:
-        return _bare(self.page) | {each: list(map(_bare, self.page[each])) for each in ("inputs", "cells")}
+        return _bare(self.page) | {"inputs": list(map(_bare, self.inputs)), "cells": list(map(_bare, self.cells))}
 
     def edit(self) -> None:
         self.editing = True
 
     def forget(self) -> None:
-        del st.session_state["notebook drafts"][self.name]
+        del _drafts()[self.name]
 
     def add(self, parts: list[Item], named: str | None = None, **fields: Any) -> None:
         """With `named`, it gets the first free name that starts so."""
@@ -70,7 +64,7 @@ class Draft:
 
     def text(self, part: Item, field: str, label: str, *, lines: bool = False, **options: Any) -> None:
         widget: Callable[..., object] = st.text_area if lines else st.text_input
-        widget(label, str(part.get(field) or ""), **bound(part, field), **options)
+        widget(label, "" if part.get(field) is None else str(part[field]), **bound(part, field), **options)
 
     def choice(self, part: Item, field: str, label: str, choices: Sequence[str], **options: Any) -> None:
         chosen = part.get(field) or choices[0]
@@ -82,6 +76,11 @@ def bound(part: Item, field: str, read: Callable[[Any], object] = lambda given: 
     """The arguments that make a widget write to a field. It does so before the page is drawn again."""
     key = f"notebook-{field}-{part[KEY]}"
     return {"key": key, "on_change": lambda: part.update({field: read(st.session_state[key])})}
+
+
+def _drafts() -> dict[str, Draft]:
+    drafts: dict[str, Draft] = st.session_state.setdefault("notebook drafts", {})
+    return drafts
 
 
 def _keyed(part: Item) -> Item:

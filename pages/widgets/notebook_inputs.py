@@ -29,7 +29,7 @@ def _ask(declared: Input, key: str) -> str | None:
         return st.selectbox(label, declared.choices, at, key=key, width=180)
     if declared.kind == "date":
         day = st.date_input(label, default or None, key=key, format="YYYY-MM-DD", width=150)
-        return day and day.isoformat()
+        return day.isoformat() if day else None
     # Not a number field, which would round a long integer.
     return st.text_input(label, default, key=key, width=110 if declared.kind == "number" else 180)
 

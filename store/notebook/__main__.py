@@ -11,8 +11,10 @@ from typing import Any
 
 import duckdb
 
-from wakeful.store.notebook.kinds import BadCell
+from wakeful.store.notebook.kinds import OUT_OF_MEMORY, BadCell
 from wakeful.store.notebook.locked import Locked
+
+_LONGEST_ERROR = 2000
 
 
 def _limit(megabytes: int) -> None:
@@ -20,7 +22,7 @@ def _limit(megabytes: int) -> None:
     for limit, most in {resource.RLIMIT_DATA: 2 * megabytes * 10**6, resource.RLIMIT_FSIZE: 0}.items():
         resource.setrlimit(limit, (most, most))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    os.nice(10)  # Agents come first.
+    os.nice(5)  # Agents come first.
 
 
 def _die_with_the_server() -> None:
@@ -34,20 +36,21 @@ def _answer(locked: Locked, method: str, arguments: tuple[Any, ...]) -> dict[str
     try:
         return {"answer": getattr(locked, method)(*arguments)}
     except (duckdb.OutOfMemoryException, MemoryError):
-        os._exit(1)  # Nothing in this process can be relied on now. The server says why it ended.
+        os._exit(OUT_OF_MEMORY)  # Nothing in this process can be relied on now.
     except (BadCell, duckdb.ParserException) as error:
         return {"error": str(error)}
     except RecursionError:
         return {"error": "The query nests too deeply. Split it into several cells."}
     except (duckdb.Error, ValueError) as error:
-        return {"error": str(error).partition("\n\nLINE ")[0]}  # That line is of our statement around theirs.
+        # The line that DuckDB quotes is of our statement around theirs, and `error()` can say any amount.
+        return {"error": str(error).partition("\n\nLINE ")[0][:_LONGEST_ERROR]}
 
 
 def main(zone: str, megabytes: int) -> None:
     threading.Thread(target=_die_with_the_server, daemon=True).start()
     _limit(megabytes)
     locked = Locked(zone, megabytes)
-    while sys.stdin.buffer.peek():
+    while True:
         # JSON, since the server must not unpickle what this process sends.
         print(json.dumps(_answer(locked, *pickle.load(sys.stdin.buffer))), flush=True)
 

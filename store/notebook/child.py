@@ -1,6 +1,7 @@
 """The server's end of a child process that holds a locked DuckDB."""
 
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -9,7 +10,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from wakeful.store.notebook.kinds import BadCell
+from wakeful.store.notebook.kinds import OUT_OF_MEMORY, BadCell
+
+# C++ aborts where it cannot throw, and the system kills.
+_FOR_WANT_OF_MEMORY = (OUT_OF_MEMORY, -signal.SIGABRT, -signal.SIGKILL)
 
 
 class OutOfTime(Exception):
@@ -18,6 +22,10 @@ class OutOfTime(Exception):
 
 class OutOfMemory(Exception):
     pass
+
+
+class Broken(Exception):
+    """The child ended for another reason. This holds its exit status."""
 
 
 class Child:
@@ -31,14 +39,14 @@ class Child:
             cwd="/",
             start_new_session=True,  # Ctrl-C is for the server, which then ends this.
         )
+        self._expired = False
 
     def ask(self, seconds: float, method: str, *arguments: object) -> Any:
-        """Call a method of `Locked`. After running out of time or of memory, the child is gone."""
+        """Call a method of `Locked`. After any error but a `BadCell`, the child is gone."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests
         assert replies
         deadline = threading.Timer(seconds, self._expire)
-        self._expired = False
         deadline.start()
         try:
             with suppress(BrokenPipeError):
@@ -50,7 +58,8 @@ class Child:
         if self._expired:
             raise OutOfTime
         if not line.endswith(b"\n"):
-            raise OutOfMemory
+            status = self._process.wait()
+            raise OutOfMemory if status in _FOR_WANT_OF_MEMORY else Broken(status)
         if "error" in (reply := from_json(line)):
             raise BadCell(reply["error"])
         return reply["answer"]

@@ -30,9 +30,10 @@ _BYTES_AN_OVERFLOW = 200_000
 class TooMuch(BadCell):
     def __init__(self, table: Table, columns: Sequence[Column]) -> None:
         documents = " and ".join(each.name for each in columns if each.kind == "json")
+        by_topic = " Or say `from events where topic = '…'`, and only those are read." if table.model is Event else ""
         super().__init__(
             f'These columns of "{table.name}" pass the limit of {LARGEST // 10**6} MB for one table.'
-            f" Name only those that you need{f', and leave out {documents}' if documents else ''}."
+            f" Name only those that you need{f', and leave out {documents}' if documents else ''}.{by_topic}"
         )
 
 
@@ -88,11 +89,10 @@ def lines_of(reading: Reading, table: Table, columns: Sequence[Column]) -> Itera
 
 class _Copy:
     def __init__(self, table: Table, columns: Sequence[Column]) -> None:
-        self._model, self._columns = table.model, columns
-        self._where = sa.true() if table.where is None else table.where
+        self._model, self._where, self._columns = table.model, table.where, columns
         stored = table.model.c
         self._stored = [stored[each.source] for each in columns if each.source in stored]
-        self._position = stored.get("id", stored.get("day"))
+        self._position = stored["id" if "id" in stored else "day"]
         self._bodies = len(self._stored) < len(columns)
         pointers = (sa.cast(each, sa.String).contains('"$overflow"') for each in self._stored if _may_overflow(each))
         self._overflows = sa.func.coalesce(sa.or_(sa.false(), *pointers), sa.false())

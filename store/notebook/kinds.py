@@ -9,9 +9,12 @@ FIELDS = "_data"
 MOST_FIELDS = 200
 """How many of them become columns."""
 
+OUT_OF_MEMORY = 3
+"""The child's exit status."""
+
 
 class Outline(NamedTuple):
-    """What a query names. All but its inputs are in lower case."""
+    """What a query names. All but its inputs and topics are in lower case."""
 
     tables: list[str]
     whole: list[str]
@@ -20,6 +23,8 @@ class Outline(NamedTuple):
     """The names that it gives in a WITH."""
     columns: list[str]
     inputs: list[str]
+    topics: list[str]
+    """Any event that it can read has a topic that starts with one of these, of which "" is every topic's start."""
 
 
 class BadCell(Exception):

@@ -1,6 +1,7 @@
 """What a query names, read from DuckDB's own parse of it; and the refusal of any query that does more than read."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -36,6 +37,7 @@ def outline(connection: duckdb.DuckDBPyConnection, sql: str) -> Outline:
         own=[each["key"].lower() for node in nodes for each in node.get("cte_map", {}).get("map", ())],
         columns=sorted(columns),
         inputs=sorted(statements[0].named_parameters),
+        topics=_topics(nodes),
     )
 
 
@@ -52,16 +54,52 @@ def _read_whole(node: _Node) -> set[str]:
     """The tables of a SELECT's own FROM, if it may read columns that it does not name."""
     if node.get("type") != "SELECT_NODE":
         return set()
-    sources, parts = list(_within(node["from_table"], "subquery")), list(_within(node, "subquery", "cte_map"))
-    rows = _tables(sources) | {each["alias"].lower() for each in sources if each.get("alias")}
+    sources = list(_within(node["from_table"], "subquery"))
     unnamed = any(
-        each.get("type") in ("STAR", "POSITIONAL_REFERENCE")
+        each.get("type") in ("STAR", "POSITIONAL_REFERENCE", "PIVOT")
         or each.get("ref_type") == "NATURAL"
         or (each.get("type") == "BASE_TABLE" and each.get("column_name_alias"))
-        or ".".join(each.get("column_names", ())).lower() in rows
-        for each in parts
+        for each in _within(node, "subquery", "cte_map")
     )
-    return _tables(sources) if unnamed else set()
+    # A table's name can stand for its whole row, in a subquery too. But in ORDER BY or HAVING an alias comes first.
+    aliases = {each["alias"].lower() for each in node["select_list"]}
+    rows = (_last_names(node) - aliases) | _last_names(node | {"modifiers": None, "having": None})
+    names = _tables(sources) | {each["alias"].lower() for each in sources if each.get("alias")}
+    return _tables(sources) if unnamed or rows & names else set()
+
+
+def _last_names(tree: _Node) -> set[str]:
+    return {each.get("column_names", [each.get("relation_name", "")])[-1].lower() for each in _within(tree)}
+
+
+def _topics(nodes: list[_Node]) -> list[str]:
+    """Events' data is large, so `FROM events WHERE topic = …` is worth knowing of. In doubt, it is every topic."""
+    narrowed = [
+        _starts(node.get("where_clause", {}))
+        for node in nodes
+        if _tables([source := node.get("from_table", {})]) == {"events"}
+        and not (source.get("column_name_alias") or source.get("sample") or node.get("sample"))
+    ]
+    uses = sum(_tables([node]) == {"events"} for node in nodes)
+    return sorted({start for each in narrowed for start in each}) if len(narrowed) == uses else [""]
+
+
+def _starts(condition: _Node) -> list[str]:
+    match condition:
+        case {"type": "CONJUNCTION_AND", "children": parts}:
+            return next((starts for starts in map(_starts, parts) if starts != [""]), [""])
+        case {"type": "COMPARE_EQUAL", "left": left, "right": right}:
+            values = [right]
+        case {"type": "COMPARE_IN", "children": [left, *values]}:
+            pass
+        case {"function_name": "~~", "arguments": [{"expression": left}, {"expression": pattern}]}:
+            values = [pattern]
+        case _:
+            return [""]
+    if left.get("column_names") != ["topic"]:
+        return [""]
+    texts = (each["literal"]["text"] if each.get("literal", {}).get("kind") == "STRING" else "" for each in values)
+    return [re.split("[%_]", each)[0] for each in texts]
 
 
 def _tables(nodes: list[_Node]) -> set[str]:

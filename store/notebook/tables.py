@@ -1,7 +1,7 @@
 """The tables that a cell can name, and where each column comes from."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
 
 import sqlalchemy as sa
@@ -13,6 +13,8 @@ from wakeful.store.notebook.kinds import FIELDS, Kind
 from wakeful.store.records import Record
 from wakeful.store.rows import Row
 from wakeful.store.tasks import Task, TaskStatus
+
+_EVERY_ROW = sa.true()
 
 
 class Column(NamedTuple):
@@ -32,8 +34,16 @@ class Table:
     about: str
     model: type[Row]
     columns: Sequence[Column]
-    where: sa.ColumnElement[bool] | None = None
+    where: sa.ColumnElement[bool] = _EVERY_ROW
     collection: str | None = None
+    topics: frozenset[str] = frozenset()
+    """If any, only the events whose topic starts with one of them."""
+
+    def on_topics(self, starts: Collection[str]) -> "Table":
+        if self is not EVENTS or "" in starts:
+            return self
+        wanted = sa.or_(sa.false(), *(Event.c.topic.startswith(each, autoescape=True) for each in sorted(starts)))
+        return replace(self, where=self.where & wanted, topics=frozenset(starts))
 
     def narrowed_to(self, names: Collection[str]) -> Sequence[Column]:
         """Those columns, and at least one. Any name may be a field of a collection's records."""

@@ -8,7 +8,8 @@ import pytest
 from support.agents import agent, publish
 from support.notebook import run
 from support.team import key
-from wakeful.store.notebook import extracts
+from wakeful.store.notebook import extracts, locked
+from wakeful.store.notebook.outlines import outline
 
 
 def test_a_viewer_reads_only_what_the_list_ops_would_give_them(wakeful):
@@ -62,7 +63,10 @@ def test_an_extract_holds_the_named_columns_and_lasts_only_while_it_is_true(wake
     monkeypatch.setattr(extracts, "_IDS_A_SPAN", 2)
     for _ in range(5):
         wakeful.publish(text="x" * 1000)
-    page = {"a": "select count(topic) as tasks from events", "b": "select * from (select max(id) from events), a"}
+    page = {
+        "a": "select count(topic) as events from events order by events",
+        "b": "select * from (select max(id) from events), a",
+    }
     stamp = wakeful.op("notebook/stamp")
     assert run(wakeful, **page) == run(wakeful, **page)
     assert copied == [["events", "id", "topic"]]
@@ -75,9 +79,37 @@ def test_an_extract_holds_the_named_columns_and_lasts_only_while_it_is_true(wake
     assert results["a"] == [[6]]
     assert "leave out data" in results["greedy"]
 
+    wakeful.op("event/publish", topic="app.sma_ll", data={"n": 1})
+    narrowed = ["topic = 'app.sma_ll'", "id > 0 and topic like 'app.s%'", "topic in ('app.x', 'app.sma_ll')"]
+    queries = {f"c{at}": f"select data->>'n' from events where {each}" for at, each in enumerate(narrowed)}
+    assert list(run(wakeful, **queries).values()) == [[["1"]]] * 3
+    for whole in (
+        "topic = 'app.x' or id > 0",
+        "topic not like 'app.x%'",
+        "topic = 'app.x' union all select id from events",
+    ):
+        assert run(wakeful, a=f"select count(*) from (select id from events where {whole})") == {"a": [[7]]}
+
     assert {each.stat().st_mode & 0o777 for each in nameless_files(wakeful.home)} == {0o600}
     wakeful.advance(minutes=3)
     assert nameless_files(wakeful.home) == []
+
+
+def test_a_query_that_reads_columns_without_naming_them_gets_them_all():
+    connection = locked.connect("UTC", 100)
+    for sql in [
+        "from tasks",
+        "summarize tasks",
+        "select #2 from tasks",
+        "select b from tasks t(a, b)",
+        "select max(columns('_at')) from tasks",
+        "select 1 from tasks natural join range(1)",
+        "select to_json(tasks) as tasks from tasks",
+        "select (select to_json(t)) from tasks t",
+        "select (select count(*) from (select t.*)) from tasks t",
+        "select done from tasks pivot (count(*) for status in ('done'))",
+    ]:
+        assert outline(connection, sql).whole == ["tasks"], sql
 
 
 def nameless_files(folder):
