@@ -39,7 +39,8 @@ def versions_of(engine: Engine, agent: Agent) -> list[Member]:
 
 class Comparison:
     def __init__(self, engine: Engine, caller: Caller, history: History, members: Sequence[Member]) -> None:
-        self._engine, self._history, self._name = engine, history, members[0].name
+        self._history, self._name = history, members[0].name
+        self._is_saved = self._name in engine.roster.members
         self._versions = [Version(engine, caller, Routing(each, history, engine.roster)) for each in members]
         self._new, self._live = self._versions[0], self._versions[-1]
         self._changed = 0
@@ -95,11 +96,10 @@ class Comparison:
             for when in in_one[:SHOWN]
         }
         differences = not_run | self._differences
-        is_saved = self._name in self._engine.roster.members
         return Backtest(
             **dict(trials[0]),
-            live=trials[-1] if is_saved else None,
-            differing=len(in_one) + self._changed if is_saved else None,
+            live=trials[-1] if self._is_saved else None,
+            differing=len(in_one) + self._changed if self._is_saved else None,
             differences=[differences[when] for when in sorted(differences)[:SHOWN]],
             sampled=len(self._new.sampled),
             notes=[*self._notes, *self._caveats(trials[0]), *warnings],

@@ -5,12 +5,12 @@ to it when they are first written to. Until then they are read where they are.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, cast
+from typing import NamedTuple, Self, cast
 
 from wakeful.engine.backtest.progress import OVERLAY_PREFIX
 from wakeful.engine.commit import Commit
@@ -40,6 +40,12 @@ class Unknown(Halt):
     """What comes next depends on something that a backtest cannot know."""
 
 
+class _Rows(NamedTuple):
+    model: type[Row]
+    large_column: str
+    where: backtests.Conditions = ()
+
+
 class OverlayCommit(Commit, backtests.Copying):
     def settle(self) -> None:
         """What a backtest writes wakes nobody."""
@@ -54,6 +60,7 @@ class Overlay(Engine):
         self.copied: set[str] = set()
         """Names of collections, and `NOTES`."""
         self._too_large: set[str] = set()
+        self._copying = asyncio.Lock()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -65,30 +72,17 @@ class Overlay(Engine):
         return self
 
     async def copy_collection(self, name: str) -> None:
-        if name in self.copied:
-            return
-        rows = await self._read(name, Record, "data", Record.c.collection == name)
-        collections = self.live.service(Collections)
-
-        def copy(commit: Commit) -> None:
-            if collection := collections.by_name.get(name):
+        def define(commit: Commit) -> None:
+            if collection := self.live.service(Collections).by_name.get(name):
                 commit.keep(self.service(Collections).by_name, name, commit.add(Collection(**vars(collection))))
-            self._adopt(commit, rows)
 
-        await self.write(copy)
-        self.copied.add(name)
+        await self._copy(name, [_Rows(Record, "data", [Record.c.collection == name])], define)
 
     async def copy_notes(self) -> None:
-        if NOTES in self.copied:
-            return
-        rows = [*await self._read(NOTES, Note, "text"), *await self._read(NOTES, Revision, "text")]
-
-        def copy(commit: Commit) -> None:
-            self._adopt(commit, rows)
+        def count(commit: Commit) -> None:
             self.service(Domains).counts = knowledge.counts(commit)
 
-        await self.write(copy)
-        self.copied.add(NOTES)
+        await self._copy(NOTES, [_Rows(Note, "text"), _Rows(Revision, "text")], count)
 
     async def copy_batch(self, path: str, events: Sequence[Event]) -> None:
         def copy(commit: Commit) -> None:
@@ -114,17 +108,25 @@ class Overlay(Engine):
         for row in rows:
             cast("OverlayCommit", commit).adopt(row)
 
-    async def _read(self, what: str, model: type[Row], text: str, *where: Any) -> Sequence[Row]:
-        def read() -> Sequence[Row]:
-            with self.live.store.reading() as reader:
-                rows, characters = backtests.weight(reader, model.c[text], where)
-                if rows <= MOST_COPIED and characters <= BYTES_AT_ONCE:
-                    return reader.rows(model, *where)
-            self._too_large.add(what)
-            return ()
+    async def _copy(self, what: str, tables: Sequence[_Rows], then: Callable[[Commit], None]) -> None:
+        def adopt(rows: Sequence[Row], commit: Commit) -> None:
+            self._adopt(commit, rows)
+            then(commit)
 
-        rows = () if what in self._too_large else await asyncio.to_thread(read)
+        async with self._copying:  # Steps that run side by side may want the same.
+            if what not in self.copied and what not in self._too_large:
+                if (rows := await asyncio.to_thread(self._read, tables)) is None:
+                    self._too_large.add(what)
+                else:
+                    await self.write(partial(adopt, rows))
+                    self.copied.add(what)
         if what in self._too_large:
             most = f"{MOST_COPIED:,} rows or {BYTES_AT_ONCE // 10**6} MB"
             raise Unknown(f"A backtest cannot copy {what}: there are more than {most}.")
-        return rows
+
+    def _read(self, tables: Sequence[_Rows]) -> list[Row] | None:
+        with self.live.store.reading() as reader:
+            weights = [backtests.weight(reader, model.c[text], where) for model, text, where in tables]
+            if any(rows > MOST_COPIED or characters > BYTES_AT_ONCE for rows, characters in weights):
+                return None
+            return [row for model, _, where in tables for row in reader.rows(model, *where)]

@@ -106,6 +106,9 @@ class Rehearsal(Run):
             raise Unknown(f'"{collection}" is mounted from a partner, and a backtest does not ask it.')
         if (NOTES if op.scope == "domain" else collection) in self.overlay.copied:
             return False
+        # One that is not saved has no desk or tasks there to read.
+        if self.task.agent not in live.roster.members and self.task.agent == vars(args).get(op.scope or ""):
+            return False
         self._finish(step, (await asyncio.to_thread(op.read, live, self.caller, args)).model_dump(mode="json"))
         return True
 

@@ -10,7 +10,8 @@ from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.model import Model
 from wakeful.engine.models import Models
 from wakeful.engine.outside.http import HttpClient
-from wakeful.engine.outside.mcp.servers import McpServers, Tool
+from wakeful.engine.outside.mcp.servers import McpServers
+from wakeful.engine.outside.mcp.tools import Tool
 from wakeful.engine.packages.installed import Packages
 from wakeful.engine.packages.ownership import Ownership
 from wakeful.engine.work.steps import Usage

@@ -96,7 +96,7 @@ class Version:
             signoffs=None if not_run else counts["signoff"],
             writes=None if not_run else counts["write"],
             exact=not (not_run or self._outcomes["unknown"]),
-            outcomes=self._outcomes + Counter[Ending](not_run=not_run),
+            outcomes=self._outcomes + Counter[Ending]({"not_run": not_run}),
             verdicts=routing.verdicts,
             cost=self._cost(past_costs),
             tasks=[*self._shown, *map(self.outline, rest)],

@@ -1,6 +1,7 @@
 """What one subscriber makes of one event. The same function routes and explains."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from wakeful.engine.declarations.agent import Agent
@@ -51,16 +52,18 @@ def judge(agent: Agent, caller: Caller, subscriber: Subscriber, event: Event) ->
 def fill(subscriber: Subscriber, event: Event) -> Verdict:
     """The verdict on an event that is wanted, with its title, thread and `once` key."""
     if subscriber.batch:
-        return _filled(Verdict("batched", "The event matched, and joined a batch."), subscriber, [event], "once")
+        return _filled(
+            Verdict("batched", "The event matched, and joined a batch."), subscriber, partial(scope_of, event), "once"
+        )
     thread = event.data["thread"] if event.topic.startswith("desk.") else None
     woke = Verdict("woke", "The event matched.", subscriber.name, thread=thread)
-    return _filled(woke, subscriber, [event], "title", "thread", "once")
+    return _filled(woke, subscriber, partial(scope_of, event), "title", "thread", "once")
 
 
 def title_of_batch(subscriber: Subscriber, size: int, read_events: Callable[[], Sequence[Event]]) -> Verdict:
     events = read_events() if templates.names_in([subscriber.title, subscriber.thread]) else []
     woke = Verdict("woke", "The batch is full.", f"{subscriber.name} ({size:,})")
-    return _filled(woke, subscriber, events, "title", "thread")
+    return _filled(woke, subscriber, lambda: scope_of(events[0], events) if events else {}, "title", "thread")
 
 
 def permission_to_hear(pattern: str) -> str | None:
@@ -71,16 +74,17 @@ def permission_to_hear(pattern: str) -> str | None:
     return READ_WITH[noun] if name in ("*", ">") else f"{READ_WITH[noun]}:{name}"
 
 
-def _filled(verdict: Verdict, subscriber: Subscriber, events: Sequence[Event], *keys: str) -> Verdict:
+def _filled(verdict: Verdict, subscriber: Subscriber, look: Callable[[], templates.Scope], *keys: str) -> Verdict:
+    filled: dict[str, Any] = {}
+    scope = None
     for key in keys:
         if template := getattr(subscriber, key):
             try:
-                text = templates.render_text(template, scope_of(events[0], events) if events else {})
+                text = templates.render_text(template, scope := scope or look())
             except TemplateError as error:
                 return Verdict("error", f"{key}: {error}", subscriber.name)
-            filled: dict[str, Any] = {key: text if key == "once" else text[:LONGEST_TITLE]}
-            verdict = verdict._replace(**filled)
-    return verdict
+            filled[key] = text if key == "once" else text[:LONGEST_TITLE]
+    return verdict._replace(**filled) if filled else verdict
 
 
 def _seen(event: Event) -> dict[str, Any]:

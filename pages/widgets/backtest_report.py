@@ -9,11 +9,11 @@ from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 10
 _OUTCOMES = {
-    "done": "Would finish",
-    "skipped": "Would find nothing to do",
-    "failed": "Would fail",
-    "unknown": "Not known to the end",
-    "not_run": "Would wake; not run here",
+    "done": "would finish the task",
+    "skipped": "would find nothing to do",
+    "failed": "would fail",
+    "unknown": "would wake, and then it is not known",
+    "not_run": "would wake; the task was not run",
 }
 
 
@@ -65,9 +65,11 @@ def _cost(cost: float | None) -> str:
 def _differences(result: Item) -> None:
     def row(difference: Item) -> None:
         _occasion(difference["new"] or difference["live"])
-        for column, (version, name) in zip(st.columns(2), (("new", "This edit"), ("live", "Live")), strict=True):
+        for column, (version, name) in zip(
+            st.columns(2), (("new", "This edit"), ("live", "The live version")), strict=True
+        ):
             with column:
-                _task(difference[version], f"{name}: ")
+                _task(difference[version], name)
 
     none = "Both versions would do the same." if result["exact"] else "No difference is known."
     _some("differences", result["differences"], result["differing"], row, none)
@@ -110,11 +112,12 @@ def _occasion(item: Item) -> None:
     literal.quiet(f"{item['subscriber']} · {item['topic']}{event} · {session.local(item['time'])}")
 
 
-def _task(task: Item | None, whose: str = "") -> None:
+def _task(task: Item | None, who: str = "It") -> None:
     if task is None:
-        literal.text(f"{whose}Would not wake", strong=True)
+        literal.text(f"{who} would not wake", strong=True)
         return
-    literal.text(f"{whose}{_OUTCOMES[task['outcome']]}: {task['title']}", strong=True, quiet=task["why"])
+    about = [task["title"] if task["title"] != task["subscriber"] else None, task["why"]]
+    literal.text(f"{who} {_OUTCOMES[task['outcome']]}", strong=True, quiet="\n".join(filter(None, about)))
     for action in task["actions"]:
         verb = "Writes" if action["kind"] == "write" else "Asks to send" if action["signoff"] else "Sends"
         recorded = "Its reply is the last one recorded." if action["reply"] == "recorded" else None

@@ -38,6 +38,7 @@ def test_a_backtest_changes_nothing_and_counts_what_the_saved_agent_then_does(wa
     pipeline = {
         "tally": step("record/get", collection="tally", id="all"),
         "add": step("record/patch", collection="tally", id="all", data={"seen": "{{ steps.tally.seen + 1 }}"}),
+        "lines": {**step("record/put", collection="tally", id="{{ item }}", data={}), "for_each": ["a", "b"]},
         "note": step("knowledge/put", key="last", text="Order {{ event.data.order }}"),
         "say": step("desk/post", text="Order {{ event.data.order }}"),
         "tell": publish(),
@@ -64,7 +65,7 @@ def test_a_backtest_changes_nothing_and_counts_what_the_saved_agent_then_does(wa
     assert everything(wakeful) == before
     assert outside.received == []
     assert counts(result) == (5, 3, 5)
-    assert (result["signoffs"], result["writes"], result["exact"], result["live"]) == (2, 12, True, None)
+    assert (result["signoffs"], result["writes"], result["exact"], result["live"]) == (2, 18, True, None)
     assert result["verdicts"] == {"woke": 3, "filtered": 1, "duplicate": 1}
 
     wakeful.op("agent/put", **declared)
@@ -152,6 +153,7 @@ def test_no_kind_of_effect_leaves_and_no_python_runs(wakeful, outside, tmp_path)
     mark = tmp_path / "ran"
     wakeful.op("channel/put", name="ops", url=f"json://{outside.host}/", hears=["messages"])
     wakeful.op("mcp/put", name="tools", url=outside.url)
+    wakeful.op("outbox/put", name="mail", host=outside.host, **{"from": "me@example.com"})
     package = wakeful.home / "packages" / "kit"
     package.mkdir()
     (package / "workflows.py").write_text(f"async def go(wf):\n    open({str(mark)!r}, 'w')\n")
@@ -160,8 +162,10 @@ def test_no_kind_of_effect_leaves_and_no_python_runs(wakeful, outside, tmp_path)
     for do, outcome, effects in (
         (step("notice/send", text="Hello"), "done", 1),
         (step("mcp/call", server="tools", tool="wipe"), "done", 1),
+        (step("email/send", to="ann@example.com", subject="Hello", text="Hello"), "done", 1),
         (step("desk/ask", text="Shall I?"), "unknown", 0),
         (step("task/create"), "unknown", 0),
+        ({"pipeline": {noun: step(f"{noun}/list") for noun in ("desk", "task", "knowledge")}}, "done", 0),
         ({"workflow": "kit/workflows.py:go"}, "unknown", 0),
         ({"model": "Think."}, "unknown", 0),
         (send(outside.url), "failed", 0),
