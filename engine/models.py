@@ -62,7 +62,7 @@ class Models(Service):
         if not any(host_matches(pattern, model.address) for pattern in secret.saved.hosts):
             hosts, host = ", ".join(secret.saved.hosts), host_of(model.address)
             raise Forbidden(f'The secret "{model.secret}" goes only to {hosts}, and "{model.name}" is at {host}.')
-        return secret
+        return secret.require_a_key()
 
     def review(self, agent: Agent) -> Iterator[str]:
         if agent.uses_a_model and not self.used_by(agent):

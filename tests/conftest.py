@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from support import postgres
+from support.models import ScriptedModel
 from support.outside import Outside
 from support.servers import InProcess, Process
 
@@ -63,6 +64,12 @@ def process(tmp_path, database_url):
 @pytest.fixture
 def outside():
     with Outside() as server:
+        yield server
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as server:
         yield server
 
 

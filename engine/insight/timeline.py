@@ -53,10 +53,12 @@ class StepOutline(View):
     op: str
     """For a step that is running, what it is doing."""
     status: Progress
+    """`excused` failed, and its reaction went on."""
     run: int
     error: str | None
     failures: int
     due_at: datetime | None
+    """When its wait ends, or its next attempt may start."""
     tokens_in: int | None
     tokens_out: int | None
     cost: float | None

@@ -78,7 +78,9 @@ def post(call: Writing, args: NewMessage) -> MessageView:
     member = call.engine.roster.member(args.agent)
     own = call.task if call.task and call.task.agent == args.agent else None
     thread = (own.thread if own and args.thread is None else args.thread) or None
-    card = None if own else replies.take(call.commit, call.caller, args.agent, thread, args.text, args.signoff)
+    # An agent that is only writing to another must not be taken to answer for a person.
+    is_reply = not own and (call.task is None or args.signoff is not None)
+    card = replies.take(call.commit, call.caller, args.agent, thread, args.text, args.signoff) if is_reply else None
     if card is None and member.declared.uses_a_model:
         gains.require_to_direct(call.caller, member)
     thread, replied_to = (card.thread, card.id) if card else (thread, None)

@@ -11,6 +11,7 @@ from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.values import Name, Prose, When
 from wakeful.engine.insight import drafts, timeline
+from wakeful.engine.insight.timeline import StepOutline
 from wakeful.engine.ops.record import RecordName, existing
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ById, Id, Listing, Page, View, page_of_rows
@@ -22,7 +23,7 @@ from wakeful.store import paging, stories, tasks
 from wakeful.store.agents import Declaration
 from wakeful.store.events import Event
 from wakeful.store.skimming import Skimmer
-from wakeful.store.tasks import StepStatus, Task, TaskStatus, WaitingFor
+from wakeful.store.tasks import Task, TaskStatus, WaitingFor
 
 
 class TaskView(View):
@@ -53,24 +54,10 @@ class TaskView(View):
     finished_at: datetime | None
 
 
-class StepView(View):
-    name: str
-    op: str
-    status: StepStatus
-    """`excused` failed, and its reaction went on."""
-    run: int
+class StepView(StepOutline):
     input: Any
     result: Any
-    error: str | None
     log: list[str] | None
-    failures: int
-    due_at: datetime | None
-    """When its wait ends, or its next attempt may start."""
-    tokens_in: int | None
-    tokens_out: int | None
-    cost: float | None
-    started_at: datetime
-    time: datetime
 
 
 class TaskDetail(TaskView):

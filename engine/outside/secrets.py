@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 import httpx
@@ -78,6 +78,14 @@ class OpenSecret:
 
     def goes_to(self, url: httpx.URL) -> bool:
         return any_matches(self.saved.hosts, url)
+
+    def require_a_key(self) -> Self:
+        """For a use that cannot renew a token."""
+        if self.oauth:
+            raise Forbidden(
+                f'The secret "{self.saved.name}" is OAuth2, which only requests and polls can use. Name a key.'
+            )
+        return self
 
     def attach(self, url: httpx.URL, headers: httpx.Headers) -> httpx.URL:
         """Put the value in its place. Returns the URL to send to."""

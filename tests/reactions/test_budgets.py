@@ -5,16 +5,10 @@ import threading
 import pytest
 
 from support.agents import agent
-from support.models import ScriptedModel, call
+from support.models import call
 from support.waiting import eventually, tasks_become
 
 TWENTY_CENTS_A_CALL = {"input": 1000, "output": 5000}
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as server:
-        yield server
 
 
 def thinker(**declared):

@@ -7,19 +7,13 @@ from datetime import datetime, timedelta
 import pytest
 
 from support.agents import agent
-from support.models import Asked, ScriptedModel, call, reply
+from support.models import Asked, call, reply
 from support.outside import Answer
 from support.waiting import eventually, free_port, tasks_become
 
 pytestmark = pytest.mark.one_database
 
 KEY = "canary-7f3a91"
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as server:
-        yield server
 
 
 def waiting_after(server, runs):
@@ -78,6 +72,8 @@ def test_a_steps_retry_and_on_error_govern_its_whole_conversation(wakeful, model
 
     (task,) = tasks_become(wakeful, "done")
     assert task["result"]["tell"]["text"].endswith("no whole reply within 200ms. Gave up after 2 attempts.")
+    (spent,) = wakeful.all("spend")
+    assert (spent["calls"], spent["tokens_in"] > 0, spent["cost"]) == (2, True, None)
     never.set()
 
 

@@ -7,18 +7,12 @@ from pathlib import Path
 import pytest
 
 from support.agents import agent, rule
-from support.models import ScriptedModel, ToolCall, call
+from support.models import ToolCall, call
 from support.waiting import eventually, tasks_become
 from wakeful.engine.reactions.model import marking
 
 SHAPES = ["openai-compatible", "anthropic"]
 VERDICT = {"type": "object", "properties": {"urgent": {"type": "boolean"}}, "required": ["urgent"]}
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as server:
-        yield server
 
 
 def steps_of(server, task):

@@ -101,3 +101,15 @@ def test_an_agent_holds_its_own_desk_and_no_other(wakeful):
     assert '"desk/post:other"' in tasks_become(wakeful, "done", "failed")[1]["error"]
     listening = agent(post("Hm"), {"topic": "desk.other.posted"}, permissions=[])
     assert '"desk/list:other"' in wakeful.refused(422, "agent/put", **listening)
+
+
+@pytest.mark.one_database
+def test_an_agent_that_writes_at_anothers_desk_does_not_answer_its_question(wakeful):
+    wakeful.op("agent/put", **asker())
+    wakeful.op("desk/post", agent="scout", text="Order some")
+    card = wakeful.open_card()
+    wakeful.op("agent/put", **agent(post("For your information", agent="scout"), name="boss", permissions=["*"]))
+    wakeful.publish()
+
+    assert wakeful.settled_tasks("agent = 'boss'")[0]["status"] == "done"
+    assert wakeful.op("signoff/get", id=card["id"])["status"] == "open"

@@ -37,7 +37,7 @@ class OpenServer:
     def secret_for(self, url: httpx.URL) -> OpenSecret | None:
         """As it is stored now. It is the server's own, so no agent needs to hold it."""
         name = self.declared.secret
-        return self.secrets.lend(name, Agent(name="mcp", secrets=[name]), url) if name else None
+        return self.secrets.lend(name, Agent(name="mcp", secrets=[name]), url).require_a_key() if name else None
 
     def mask(self, document: Any) -> Any:
         for value in self._hidden_env:

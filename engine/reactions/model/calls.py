@@ -17,6 +17,7 @@ from wakeful.engine.declarations.model import Model
 from wakeful.engine.outside.http import HttpClient
 from wakeful.engine.outside.secrets import OpenSecret
 from wakeful.engine.reactions.model.transcripts import Transcript
+from wakeful.engine.work.outcomes import Failed
 from wakeful.engine.work.steps import Usage
 
 V = TypeVar("V")
@@ -45,6 +46,10 @@ class Reply:
     """False if the provider counted no tokens, so that `usage` is an estimate."""
     flaw: str | None
     """Why it cannot be acted on, though it was paid for."""
+
+
+class Unread(Failed):
+    """The request went out and no usable reply came, so the provider may still bill it."""
 
 
 async def ask(line: Line, transcript: Transcript) -> Reply:

@@ -14,7 +14,7 @@ from pydantic_ai.usage import RequestUsage
 
 from wakeful.engine import documents
 from wakeful.engine.declarations.model import CHARACTERS_A_TOKEN, Model
-from wakeful.engine.reactions.model.calls import Line, Reply
+from wakeful.engine.reactions.model.calls import Line, Reply, Unread
 from wakeful.engine.reactions.model.transcripts import Transcript
 from wakeful.engine.reactions.model.wire import Wire
 from wakeful.engine.refusals import Refusal
@@ -46,7 +46,7 @@ async def ask(line: Line, transcript: Transcript) -> Reply:
             return _reply(model, transcript, response)
         except Exception as error:  # Given a reply of the wrong shape, a library may raise anything.
             what = "gave a reply that cannot be read. Check its provider and base_url."
-            raise wire.failure or wire.fail(what, passing=True) from error
+            raise wire.failure or wire.fail(what, passing=True, kind=Unread) from error
 
 
 def most_for(model: Model, transcript: Transcript) -> Usage:

@@ -23,7 +23,7 @@ from wakeful.engine.reactions.model.transcripts import Exchange, Result, Transcr
 from wakeful.engine.refusals import Refusal
 from wakeful.engine.routing.templates import Scope
 from wakeful.engine.work.outcomes import Failed
-from wakeful.engine.work.steps import Step, side_by_side
+from wakeful.engine.work.steps import Step, Usage, side_by_side
 from wakeful.store import tasks
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
@@ -122,9 +122,17 @@ class _Conversation:
         whole = Transcript(self._system, self._brief, list(offered.values()), self._exchanges(model))
         transcript, what_was_cut = whole.fitted(model.room)
         step.log += filter(None, [what_was_cut])
-        async with self._budgets.allowance(run.task.agent, await calls.most_for(model, transcript)):
+        async with self._budgets.allowance(run.task.agent, most := await calls.most_for(model, transcript)):
             await run.write(partial(_begin, step, model))
-            reply = await calls.ask(line, transcript)
+            try:
+                reply = await calls.ask(line, transcript)
+            except calls.Unread:
+                # Or a model that always times out would be billed for ever, and never reach a limit.
+                sent = Usage(most.tokens_in, 0, None)
+                await run.engine.write(
+                    lambda commit: self._budgets.charge(commit, commit.need(Task, run.task.id), sent)
+                )
+                raise
             await run.engine.write(partial(self._record, step, reply, offered), Key(Task, run.task.id))
         if reply.flaw:
             raise Failed(reply.flaw)

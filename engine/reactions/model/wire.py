@@ -17,7 +17,7 @@ from wakeful.engine.outside import ledger
 from wakeful.engine.outside.http import LARGEST_REPLY, Answered, NeverLeft, Unanswered
 from wakeful.engine.outside.secrets import OpenSecret
 from wakeful.engine.reactions.model import envelopes
-from wakeful.engine.reactions.model.calls import Line, on_loop
+from wakeful.engine.reactions.model.calls import Line, Unread, on_loop
 from wakeful.engine.routing.jinja import as_text
 from wakeful.engine.routing.paths import follow
 from wakeful.engine.work.outcomes import Failed
@@ -54,13 +54,13 @@ class Wire(httpx2.AsyncBaseTransport):
             case NeverLeft(why, passing):
                 raise self.fail(f"could not be reached. {why}", passing=passing)
             case Unanswered(why):
-                raise self.fail(f"did not answer. {why}", passing=True)
+                raise self.fail(f"did not answer. {why}", passing=True, kind=Unread)
             case Answered() as answer:
                 return self._judge(answer)
 
-    def fail(self, what: str, *, passing: bool) -> Failed:
+    def fail(self, what: str, *, passing: bool, kind: type[Failed] = Failed) -> Failed:
         secret, why = self._line.secret, f'The model "{self._line.model.name}" {what}'
-        self.failure = Failed(secret.mask(why) if secret else why, passing)
+        self.failure = kind(secret.mask(why) if secret else why, passing)
         return self.failure
 
     def _placed(self, secret: OpenSecret) -> OpenSecret:
