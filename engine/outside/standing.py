@@ -53,8 +53,10 @@ class Standing(Service):
             raise Forbidden(why)
         if not commit.now < rule.until <= commit.now + LONGEST:
             raise Invalid.of(Problem("until", "Give a time in the future, at most a year ahead."))
-        whose = {"agent": member.name, "declaration": member.saved.id, "granter": granter}
-        approval = commit.add(Approval(rule=rule.model_dump(mode="json"), created_at=commit.now, **whose))
+        terms = rule.model_dump(mode="json")
+        approval = commit.add(
+            Approval(agent=member.name, declaration=member.saved.id, rule=terms, granter=granter, created_at=commit.now)
+        )
         self._remember(commit, approval)
         return approval
 

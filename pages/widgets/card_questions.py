@@ -36,7 +36,7 @@ def _field(form: Form, name: str, label: str, schema: dict[str, Any], *, require
             choices = {exact.visible(each if all_text else as_json(each)): each for each in values}
             with form.field(name):
                 chosen = st.selectbox(label, choices, None, disabled=disabled, **form.widget(name))
-            form.put(name, choices.get(chosen), touched=True, blank=chosen is None)
+            form.put(name, None if chosen is None else choices[chosen], touched=True, blank=chosen is None)
         case {"type": "boolean"}:
             with form.field(name):
                 word = st.segmented_control(label, ("Yes", "No"), disabled=disabled, **form.widget(name))

@@ -48,7 +48,7 @@ def test_a_message_wakes_the_agent_and_a_reply_resumes_its_task(server, visit, o
     say(page, hostile)
     expect(page.get_by_text("How many?")).to_be_visible()
     say(page, "a few")
-    expect(page.get_by_role("alert")).to_contain_text('"integer"')
+    expect(page.get_by_role("alert").filter(has_text="Not sent")).to_contain_text('"integer"')
     expect(page.get_by_test_id("stChatInputTextArea")).to_have_value("a few")
     say(page, "12")
     expect(page.get_by_test_id("stCode")).to_contain_text('"boxes": 12')
