@@ -75,7 +75,8 @@ def _verdicts(event: Item, explained: Item) -> None:
             tasks.link(task["id"])
     elif not explained["items"]:
         layout.empty("It woke nobody", "No subscriber was listening to this topic.")
-    if listeners := [*explained["items"], *explained["newcomers"]]:
+    woken_first = sorted(explained["items"], key=lambda each: (not each["task"], each["verdict"] == "filtered"))
+    if listeners := [*woken_first, *explained["newcomers"]]:
         pager = layout.Pager(f"verdicts {event['id']}", ("Earlier", "More"))
         end = int(pager.cursor or 0) + _A_PAGE
         table = layout.Table("verdict", {"Subscriber": 2.4, "Verdict": 1.6, "Why": 4.4, "Tasks": 1.3, "": 2.5})

@@ -8,7 +8,8 @@ from wakeful.pages.widgets import graph, layout, literal, live, session
 from wakeful.pages.widgets.session import Item
 
 _MOST_AGENTS = 25
-_MOST_ARROWS = 80
+_MOST_ARROWS = 200
+_MOST_NEIGHBOURS = 12
 _KINDS = {"server": "MCP server"}
 _NAMES = {"clock": "The clock", "command": "Commands"}
 _TONES = {
@@ -50,7 +51,8 @@ def render() -> None:
 
 
 def _draw(found: Item, health: dict[str, str], around: str | None) -> None:
-    edges = found["edges"][:_MOST_ARROWS] if around else found["edges"][: 4 * _MOST_ARROWS]
+    own = sum(f"agent:{around}" in edge.values() for edge in found["edges"])  # These come first.
+    edges = found["edges"][: min(own + _MOST_NEIGHBOURS, _MOST_ARROWS) if around else _MOST_ARROWS]
     joined = {edge[end] for edge in edges for end in ("start", "end")}
     nodes = [
         node
@@ -67,7 +69,9 @@ def _draw(found: Item, health: dict[str, str], around: str | None) -> None:
         ]
     )
     if left_out := len(found["edges"]) - len(edges):
-        literal.quiet(f"{literal.counted(left_out, 'more arrow')} would not fit. Choose another agent to see its own.")
+        literal.quiet(
+            f"{literal.counted(left_out, 'more arrow')} would not fit. Choose an agent to see all of its own."
+        )
     literal.quiet("It is drawn from the declarations. A model or a workflow is shown with all that it may reach.")
 
 
