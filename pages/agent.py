@@ -55,8 +55,8 @@ def render() -> None:
         sections["Spend"] = partial(spend.draw, name)
     if query := next((row["open_query"] for row in rows if open_items.are_listed_here(row)), None):
         sections[open_items.TAB] = partial(open_items.draw, query)
-    about = {"Declaration": partial(declaration.draw, agent, subscribers), "Versions": partial(versions.draw, agent)}
-    layout.tabs(about | sections if declared.runs_elsewhere else sections | about, in_url=True)
+    papers = {"Declaration": partial(declaration.draw, agent, subscribers), "Versions": partial(versions.draw, agent)}
+    layout.tabs(papers | sections if declared.runs_elsewhere else sections | papers, in_url=True)
 
 
 def _tasks(agent: Item, subscribers: list[Item], its_own: str, *, held: bool) -> None:

@@ -25,7 +25,7 @@ class Counted(NamedTuple):
         compiler = Compiler(database, self.fields, self.rest)
         return sa.and_(sa.true(), *map(compiler.condition, parse(q)))
 
-    def count(self, reader: Reader, groups: Collection[str], conditions: Sequence[Condition]) -> dict[str, list[int]]:
+    def scan(self, reader: Reader, groups: Collection[str], conditions: Sequence[Condition]) -> dict[str, list[int]]:
         """For each group, a count for each condition."""
         found: dict[str, list[int]] = {group: [] for group in groups}
         for some in _in_parts(conditions):

@@ -88,7 +88,7 @@ class Counts:
         try:
             # A statement that fails ends its transaction, so it has one of its own.
             with self._engine.store.reading() as reader:
-                found = counted(first.source).count(reader, {each.of for each in queries}, list(conditions.values()))
+                found = counted(first.source).scan(reader, {each.of for each in queries}, list(conditions.values()))
         except BadQuery as error:
             if len(conditions) == 1:
                 yield from ((query, OpenItems(state="failed", why=str(error))) for query in queries)

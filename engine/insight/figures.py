@@ -136,7 +136,7 @@ def _is_wild(source: str) -> bool:
 def _keep_latest(known: defaultdict[str, dict[str, Times]], news: Iterable[tuple[str, str, Times]]) -> None:
     for agent, subscriber, times in news:
         pairs = zip(known[agent].get(subscriber, times), times, strict=True)
-        known[agent][subscriber] = times._make(max(filter(None, pair), default=None) for pair in pairs)
+        known[agent][subscriber] = type(times)(*(max(filter(None, pair), default=None) for pair in pairs))
 
 
 def _add(known: defaultdict[str, Counter[int]], news: Hourly) -> None:

@@ -77,7 +77,7 @@ class _Outline(NamedTuple):
     @classmethod
     def of(cls, agent: Agent) -> "_Outline":
         wakes = [*map(wake_in_words, agent.subscribers), *agent.wakes]
-        query = agent.open_items and Query.declared(agent.name, agent.open_items)
+        query = Query.declared(agent.name, agent.open_items) if agent.open_items else None
         return cls(wakes, agent.is_standing, agent.wired and not agent.runs_elsewhere, query)
 
 
