@@ -33,7 +33,7 @@ def render() -> None:
             "Around",
             sorted(health),
             None,
-            key="agent",
+            key="around",
             placeholder="Every agent" if len(health) <= _MOST_AGENTS else "Choose an agent",
             label_visibility="collapsed",
             width=260,
@@ -80,7 +80,7 @@ def _looks(node: Item, health: dict[str, str], around: str | None) -> str:
     noun = _KINDS.get(kind) or kind
     if kind == "agent" and name in health:
         tone = next((tone for tone, words in _TONES.items() if health[name] in words), "unstarted")
-        link = f'href="map?{urlencode({"agent": name})}" target="_self" tooltip="{name}"'
+        link = f'href="map?{urlencode({"around": name})}" target="_self" tooltip="{name}"'
         label = graph.label(name, [health[name].replace("_", " ")])
         return f'label={label} style=rounded class="wk-{tone}" penwidth={2.5 if name == around else 1.2} {link}'
     title = _NAMES.get(kind) or (f"Any {noun}" if name == "*" else name)

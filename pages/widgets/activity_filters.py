@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
 
 import streamlit as st
 
@@ -26,20 +27,17 @@ _SEARCHED = ("title", "detail", "topic", "actor")
 
 def draw() -> str:
     cells = st.columns([3, 2, 1.6, 1.8])
-    text = cells[0].text_input("Text", key="text", placeholder="Any", type="search", bind="query-params").strip()
-    agent = cells[1].text_input("Agent", key="agent", placeholder="Any", type="search", bind="query-params").strip()
+    with cells[0]:
+        text = _typed("Text", "text", placeholder="Any", type="search")
+    with cells[1]:
+        agent = _typed("Agent", "agent", placeholder="Any", type="search")
     kind = cells[2].selectbox("Kind", KINDS, None, key="kind", placeholder="Any", bind="query-params")
     when = cells[3].selectbox("When", [*_LATELY, _DATES], None, key="when", placeholder="Any time", bind="query-params")
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         failures = st.toggle("Failures only", key="failures", bind="query-params")
         steps = st.toggle("Every step", key="steps", bind="query-params")
-        own = st.text_input(
-            "Condition",
-            key="q",
-            placeholder="A condition of your own, such as task = 12",
-            label_visibility="collapsed",
-            bind="query-params",
-        ).strip()
+        hint = "A condition of your own, such as task = 12"
+        own = _typed("Condition", "q", placeholder=hint, label_visibility="collapsed")
         times = _between() if when == _DATES else [when and _time(">=", datetime.now(UTC) - _LATELY[when])]
     terms = [
         text and " or ".join(f"{field} ilike {session.quoted(f'%{_exactly(text)}%')}" for field in _SEARCHED),
@@ -51,6 +49,11 @@ def draw() -> str:
         own,
     ]
     return " and ".join(f"({term})" for term in terms if term)
+
+
+def _typed(label: str, key: str, **options: Any) -> str:
+    # A list of the same key on the page before leaves None.
+    return (st.text_input(label, key=key, bind="query-params", **options) or "").strip()
 
 
 def _between() -> list[str | None]:

@@ -51,6 +51,9 @@ def test_an_event_says_why_not_is_replayed_and_its_chain_and_the_map_are_drawn(s
     expect(page.get_by_role("link", name="Open biller")).to_be_visible()
     expect(nodes).to_have_count(4)
     expect(nodes.filter(has_text=outside.host)).to_have_count(1)
+    go(page, "Sign-offs")
+    go(page, "Activity")
+    expect(page.locator(f".st-key-row-line-{event}")).to_be_visible()
 
 
 def test_a_viewers_chart_lines_and_csv_are_of_one_filter_and_name_the_same_instant(server, tab):
