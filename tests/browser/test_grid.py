@@ -47,9 +47,13 @@ def test_rows_come_and_go_with_their_files_say_what_is_unknown_and_are_found_by_
 
 
 def test_an_agents_page_shows_its_declaration_and_goes_back_a_version_for_those_who_may(server, visit, tab):
-    server.op("agent/put", **agent(publish(), {"every": "1h"}, purpose="Old words", links=NIGHTLY["links"]))
-    server.op("agent/put", **agent(publish(), {"every": "1h"}, purpose="New words", links=NIGHTLY["links"]))
-    page = visit("/agent?name=scout&tab=Declaration")
+    server.op(
+        "agent/put", **agent(publish(), {"every": "1h"}, name="historian", purpose="Old words", links=NIGHTLY["links"])
+    )
+    server.op(
+        "agent/put", **agent(publish(), {"every": "1h"}, name="historian", purpose="New words", links=NIGHTLY["links"])
+    )
+    page = visit("/agent?name=historian&tab=Declaration")
     expect(page.locator(".st-key-row-trigger-watch")).to_contain_text("Calls event/publish")
     expect(page.get_by_role("link", name="Docs")).to_have_attribute("href", "https://example.com/nightly")
     expect(page.get_by_text("Threads: {recipient}/triage", exact=True)).to_be_visible()
@@ -59,12 +63,12 @@ def test_an_agents_page_shows_its_declaration_and_goes_back_a_version_for_those_
     expect(page.get_by_test_id("stCode")).to_contain_text("-purpose: Old words\n+purpose: New words")
     click(page, "Go back to this")
     click(page, "Yes, go back")
-    expect(row(page, "scout")).to_contain_text("Old words")
+    expect(row(page, "historian")).to_contain_text("Old words")
 
     viewer = tab("Europe/Paris")
     cookies = signed_in(server, "grid-viewer", "viewer")
     viewer.context.add_cookies([{"name": name, "value": value, "url": server.url} for name, value in cookies.items()])
-    viewer.goto(f"{server.url}/agent?name=scout&tab=Versions")
+    viewer.goto(f"{server.url}/agent?name=historian&tab=Versions")
     expect(viewer.locator(".st-key-row-version-1")).to_be_visible()
     settle(viewer)
     expect(viewer.get_by_role("button", name=re.compile("Edit|Run now|Pause|Copy|Delete|Go back"))).to_have_count(0)

@@ -123,9 +123,9 @@ def journey(page, server, outside, payload):
     _make_the_agent(page, outside)
     go(page, "Standing agents")
     row = page.locator(".st-key-row-agent-greeter")
-    expect(row).to_contain_text("Open items: 0")
+    expect(row).to_contain_text("0 open")
     assert server.deliver_from_github(payload, signing_secret).status_code == 202
-    expect(row).to_contain_text("Open items: 1")
+    expect(row).to_contain_text("1 open")
     expect(page.get_by_test_id("stTopNavLink").filter(has_text="Sign-offs (1)")).to_be_visible()
 
     go(page, "Sign-offs")
