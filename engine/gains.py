@@ -1,17 +1,26 @@
 """Nobody gains by making, editing or tasking an agent."""
 
+from typing import TYPE_CHECKING
+
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.holdings import grants_of, shown_by
+from wakeful.engine.outside.standing import Standing
 from wakeful.engine.permissions import DIRECT_AGENT, LOOSEN_QUEUE, Caller
 from wakeful.engine.refusals import Forbidden
 from wakeful.engine.roster import Member
 
+if TYPE_CHECKING:
+    from wakeful.engine.runtime import Engine
 
-def require_to_save(caller: Caller, agent: Agent, old: Member | None) -> None:
+
+def require_to_save(engine: "Engine", caller: Caller, agent: Agent) -> None:
     caller.require_to_grant([*grants_of(agent), *shown_by(agent)])
     if agent.visible_to and not caller.is_in(agent.visible_to):
         raise Forbidden(f"{caller.actor} has none of the roles in `visible_to`, and could not see the agent.")
-    if old:
+    if engine.service(Standing).any_for(agent.name):
+        # What it is then made to send would go unasked, as far as the rules reach.
+        caller.require(f"approval/grant:{agent.name}")
+    if old := engine.roster.members.get(agent.name):
         # Its desk, notes and waiting tasks hold what it was allowed to read.
         caller.require_to_grant(grants_of(old.declared))
         new_queues = [agent.queue, *(each.queue for each in agent.subscribers if each.queue)]

@@ -29,7 +29,7 @@ def render() -> None:
 
 def _filters() -> str:
     cells = st.columns([2, 1.5, 4])
-    agent = cells[0].text_input("Agent", key="agent", placeholder="Any", type="search", bind="query-params")
+    agent = cells[0].text_input("Agent", key="agent", placeholder="Any", type="search", bind="query-params") or ""
     status = cells[1].selectbox("Status", _STATUSES, None, key="status", placeholder="Any", bind="query-params")
     text = cells[2].text_input(
         "Text", key="text", placeholder="In a title or an error", type="search", bind="query-params"

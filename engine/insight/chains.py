@@ -1,7 +1,6 @@
 """The chain of causes behind an event, a task or an effect. What its reader may not see is a gap with no name."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby, islice
 from typing import Literal
@@ -15,9 +14,6 @@ from wakeful.store.skimming import Skimmer
 from wakeful.store.tasks import Task
 
 MOST_PARTS = 100
-UNSEEN = "another agent"
-
-_A_PATH = re.compile(r"([\w-]+)/[\w-]+")
 
 
 class Part(View):
@@ -55,11 +51,6 @@ def of_task(task: Task) -> Part:
 def of_effect(effect: Effect) -> Part:
     known = {name: getattr(effect, name) for name in ("id", "agent", "status", "task")}
     return Part.of(known | {"kind": "effect", "title": effect.host or effect.op, "time": effect.created_at})
-
-
-def veiled(cycle: str, hidden: Collection[str]) -> str:
-    """Text about a chain, with no `agent/subscriber` of these agents in it."""
-    return _A_PATH.sub(lambda path: UNSEEN if path[1] in hidden else path[0], cycle)
 
 
 def _backwards(reader: Reader, number: int) -> Iterator[Part]:

@@ -65,7 +65,7 @@ class Explanation(View):
 
 
 def explain(reader: Reader, roster: Roster, caller: Caller, event: Event) -> Explanation:
-    members, hidden = _in_force(reader, roster, event), roster.hidden_from(caller)
+    members = _in_force(reader, roster, event)
     then, today = _listening(members, event.topic), _listening(roster.seen_by(caller), event.topic)
     made, batches = _tasks_of(reader, event.id), causes.batches_joined(reader, event.id)
     items = []
@@ -75,7 +75,7 @@ def explain(reader: Reader, roster: Roster, caller: Caller, event: Event) -> Exp
         its_own = _tasks_of(reader, batches[path])[path] if path in batches else made[path]
         task = its_own.pop(0) if its_own and verdict in ("woke", "batched", "error") else None
         found = {"agent": member.name, "subscriber": subscriber.name, "version": member.saved.version}
-        said = {"verdict": verdict, "why": chains.veiled(why, hidden) if verdict == "loop" else why}
+        said = {"verdict": verdict, "why": why}
         unmet = list(_unmet(member, subscriber, event)) if verdict == "filtered" else []
         items.append(
             Explained.of(found | said | {"unmet": unmet, "task": task, "replays": its_own, "listens": path in today})

@@ -1,17 +1,14 @@
 """Ops on the log as a whole: the story of what happened, and the audit trail of who changed what."""
 
-from collections import namedtuple
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Zone
-from wakeful.engine.insight import chains
 from wakeful.engine.insight.volume import Volume, volume
 from wakeful.engine.ops.registry import Reading, op
 from wakeful.engine.ops.shapes import Id, Listing, Page, View, kinds_of
-from wakeful.engine.work.causes import LOOP_STOPPED
 from wakeful.store import paging
 from wakeful.store.activity import Lines
 from wakeful.store.reader import Reader
@@ -29,9 +26,6 @@ class ActivityView(View):
     run: int | None
     title: str | None
     detail: str | None
-
-
-_Line = namedtuple("_Line", ActivityView.model_fields)  # type: ignore[misc]
 
 
 class AuditView(View):
@@ -75,12 +69,4 @@ def list_audit(call: Reading, listing: Listing) -> Page[AuditView]:
 
 def lines_of(reader: Reader, asked: paging.Asked) -> paging.Found[Any]:
     """A page of the timeline, as tuples of its fields."""
-    lines, after = paging.page_of_log(reader, ActivityView.model_fields, asked)
-    if hidden := reader.sight and reader.sight.hidden:
-        lines = [
-            _Line(**line._asdict() | {"detail": chains.veiled(line.detail, hidden)})
-            if line.topic == LOOP_STOPPED
-            else line
-            for line in lines
-        ]
-    return paging.Found(lines, after)
+    return paging.page_of_log(reader, ActivityView.model_fields, asked)

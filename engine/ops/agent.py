@@ -17,6 +17,7 @@ from wakeful.engine.ops.registry import Reading, Writing, named, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_rows, page_of_views
 from wakeful.engine.packages import yaml
 from wakeful.engine.packages.ownership import Ownership
+from wakeful.engine.permissions import ALLOW_PATH
 from wakeful.engine.refusals import Problem
 from wakeful.engine.roster import Member
 from wakeful.store.agents import Declaration
@@ -82,7 +83,7 @@ class GridListing(Listing):
 def put(call: Writing, agent: Agent) -> SavedAgent:
     """Make an agent, or replace the one of that name. Each change is a new version."""
     warnings = review.review(call.engine, call.commit, agent).warnings
-    gains.require_to_save(call.caller, agent, call.engine.roster.members.get(agent.name))
+    gains.require_to_save(call.engine, call.caller, agent)
     member = agents.save(call.commit, agent, call.caller.actor)
     return SavedAgent(**dict(_view(call.engine, member)), warnings=warnings)
 
@@ -103,7 +104,16 @@ def save(call: Writing, args: Saving) -> SavedAgent:
 @op("agent/check", scope="name")
 def check(call: Reading, agent: Agent) -> Review:
     """Check a declaration as `agent/put` would, and list the hosts it would reach. Nothing is saved."""
-    return review.review(call.engine, call.reader, agent)
+    # A warning would tell whether a file exists, so only the saved ones, or the caller's own, are looked at.
+    saved = member.declared.docs if (member := call.engine.roster.members.get(agent.name)) else {}
+    docs = {
+        name: doc
+        for name, doc in agent.docs.items()
+        if isinstance(doc, str) or saved.get(name) == doc or call.caller.holds(f"{ALLOW_PATH}:{doc.file}")
+    }
+    return review.review(
+        call.engine, call.reader, agent if docs == agent.docs else agent.model_copy(update={"docs": docs})
+    )
 
 
 @op("agent/get", scope="name", for_agents=True)

@@ -69,7 +69,7 @@ def grant(call: Writing, rule: Rule) -> ApprovalView:
 @op("approval/revoke", scope="agent", narrows=True)
 def revoke(call: Writing, args: ById) -> ApprovalView:
     """End a standing approval. Whatever has not left yet needs a sign-off."""
-    approval = call.of_an_agent(Approval, args.id, "standing approval", "approval/revoke")  # type: ignore[type-var]
+    approval = call.of_an_agent(Approval, args.id, "standing approval", "approval/revoke")
     call.engine.service(Standing).revoke(call.commit, approval, call.caller.actor)
     return _view(approval, call.commit.now)
 

@@ -107,4 +107,4 @@ def _require_rights(call: Working, args: Asked) -> None:
         caller.require(f"model/test:{agent.model}")
     if roster.hides(agent.name, caller):
         raise Conflict(f'The name "{agent.name}" is taken. Choose another.')
-    gains.require_to_save(caller, agent, roster.members.get(agent.name))
+    gains.require_to_save(call.engine, caller, agent)

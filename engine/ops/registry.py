@@ -25,6 +25,7 @@ from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Conflict, Invalid, Problem, no_such
 from wakeful.engine.routing import templates
 from wakeful.engine.visibility import sight_of
+from wakeful.store.approvals import Approval
 from wakeful.store.effects import Signoff
 from wakeful.store.errors import BadQuery
 from wakeful.store.reader import Reader
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
 
 V = TypeVar("V")
-Owned = TypeVar("Owned", Task, Signoff)
+Owned = TypeVar("Owned", Task, Signoff, Approval)
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 Elsewhere = Callable[["Engine", Any], Future[Any] | None]
 
@@ -58,7 +59,7 @@ class Writing:
     task: Task | None = None
 
     def of_an_agent(self, model: type[Owned], key: int, noun: str, op: str) -> Owned:
-        """A task or a card, if the caller sees its agent and holds the op for that agent."""
+        """A task, a card or a standing approval, if the caller sees its agent and holds the op for that agent."""
         row = self.commit.get(model, key)
         if row is None or self.engine.roster.hides(row.agent, self.caller):
             raise no_such(noun, str(key))

@@ -41,8 +41,6 @@ class TaskView(View):
     batch: int | None
     """How many events it was given, if they were batched."""
     records: list[dict[str, str]] | None
-    chain: list[str] | None
-    """The `agent/subscriber` of each task that led to it, oldest first."""
     run: int
     """How many runs have started."""
     result: Any

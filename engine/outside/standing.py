@@ -65,6 +65,9 @@ class Standing(Service):
             raise Conflict(f"Standing approval {approval.id} has already ended. {approval.why_ended}")
         self._end(commit, approval, "revoked", f"Revoked by {actor}.")
 
+    def any_for(self, agent: str) -> bool:
+        return bool(self._by_agent.get(agent))
+
     def covering(self, agent: str, request: Declared) -> list[int]:
         """Those whose rule fits a request. Whether one may be used is settled by `use`."""
         if not (its := self._by_agent.get(agent)) or not isinstance(request, HttpRequest):

@@ -40,7 +40,10 @@ def loop_in(commit: Commit, cause: Cause, agent: str, subscriber: str, event: Ev
     # Agents that each wake several others multiply at every round, long before any one chain is long.
     if rounds is None or not (too_long or rounds.returns > MOST_RETURNS):
         return None
-    cycle = _cycle(cause.chain, path)
+    roster = commit.engine.roster
+    # All who see this agent will read it.
+    hidden = roster.hidden_from(roster.member(agent).caller)
+    cycle = _cycle(["another agent" if each.partition("/")[0] in hidden else each for each in cause.chain], path)
     if path not in (stopped := rounds.stopped or []):
         rounds.stopped, who = [*stopped, path], {"agent": agent, "subscriber": subscriber}
         body = journal.Body.of({**who, "chain": cause.chain, "event": str(event.id)})

@@ -35,6 +35,8 @@ _PAGES = {
     "notebook": ["notebook/list"],
     "team": ["login/list"],
     "agent": ["agent/get"],
+    "event": ["event/get"],
+    "map": ["map/get"],
     "task": ["task/get"],
     "edit": ["agent/put"],
 }

@@ -1,18 +1,17 @@
 """Importing a file: how it will be read, what it will change, and how far it has got."""
 
 from base64 import b64encode
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from typing import Any, get_args
 from uuid import uuid4
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from wakeful.engine.imports import limits
 from wakeful.engine.imports.options import Encoding
 from wakeful.engine.imports.progress import Stage
 from wakeful.engine.refusals import Refusal
-from wakeful.pages.widgets import literal, records, session
+from wakeful.pages.widgets import background, literal, records, session
 from wakeful.pages.widgets.form import Form, number_or_text
 from wakeful.pages.widgets.session import Item
 
@@ -53,7 +52,9 @@ def draw(collection: Item) -> None:
     wake = st.checkbox("Wake agents", True, help="Untick it to load old data quietly.", **form.widget("wake"))
 
     def start(op: str, **more: Any) -> Future[Item]:
-        return _start(op, collection=name, file=b64encode(upload.getvalue()).decode(), **form.document, **more)
+        return background.start(
+            op, collection=name, file=b64encode(upload.getvalue()).decode(), **form.document, **more
+        )
 
     if state.get("previewed") != (asked := (upload.file_id, form.document)):
         state.update(previewed=asked, preview=start("record/preview_import"))
@@ -126,14 +127,6 @@ def _finish(collection: str, state: dict[str, Any]) -> None:
 
 def _counts(result: Item) -> str:
     return ", ".join(f"{result[what]:,} {what}" for what in ("created", "updated", "unchanged", "deleted"))
-
-
-def _start(op: str, **arguments: Any) -> Future[Item]:
-    """Call an op on another thread. A click reruns the page, which then goes back to waiting for the same call."""
-    pool = ThreadPoolExecutor(1, initializer=add_script_run_ctx, initargs=(None, get_script_run_ctx()))
-    call = pool.submit(session.call, op, **arguments)
-    pool.shutdown(wait=False)
-    return call
 
 
 def _await(call: Future[Item], collection: str) -> Item:

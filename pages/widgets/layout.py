@@ -12,8 +12,19 @@ from wakeful.pages.widgets import literal, session
 _Colour = Literal["red", "orange", "green", "blue", "gray"]
 _COLOURS: dict[_Colour, tuple[str, ...]] = {
     "red": ("late", "failing", "failed", "refused", "looping", "broken", "missing", "dead", "over_budget", "expired"),
-    "orange": ("waiting", "blocked", "stale", "not_connected"),
-    "green": ("healthy", "done", "approved", "accepted", "applied", "watching", "connected", "answered"),
+    "orange": ("waiting", "blocked", "stale", "not_connected", "unknown"),
+    "green": (
+        "healthy",
+        "done",
+        "approved",
+        "accepted",
+        "applied",
+        "watching",
+        "connected",
+        "answered",
+        "sent",
+        "active",
+    ),
     "blue": ("new", "ready", "running"),
 }
 

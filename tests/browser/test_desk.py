@@ -74,7 +74,8 @@ def test_a_desk_says_when_nothing_would_wake_and_shows_older_messages_whole(serv
     page = visit("/agent?name=mute&tab=Desk")
     expect(page.get_by_text("A message here wakes nothing")).to_be_visible()
     expect(page.get_by_test_id("stChatMessage")).to_have_count(25)
-    expect(page.get_by_role("tab")).to_have_text(["Tasks", "Desk"])
+    expect(page.get_by_role("tab").first).to_have_text("Tasks")
+    expect(page.get_by_role("tab", name="Spend")).to_have_count(0)
     click(page, "Show older")
     expect(page.get_by_test_id("stChatMessage").first).to_contain_text("the end")
 

@@ -63,9 +63,8 @@ def test_a_viewers_chart_lines_and_csv_are_of_one_filter_and_name_the_same_insta
     for data in ({"title": "50% off"}, {"title": "500 off"}, {"title": "50% more", "n": 1}):
         server.publish(**data)
     server.settled_tasks()
-    server.op("role/put", name="counts", permissions=["activity/count"])
     page = tab("Asia/Singapore")
-    cookies = signed_in(server, "watcher", "viewer", "counts")
+    cookies = signed_in(server, "watcher", "viewer")
     page.context.add_cookies([{"name": name, "value": value, "url": server.url} for name, value in cookies.items()])
 
     page.goto(f"{server.url}/activity?" + urlencode({"q": f"time >= '{start}'"}))

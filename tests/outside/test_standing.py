@@ -183,3 +183,14 @@ def test_ten_like_requests_in_a_row_approved_unedited_are_offered_as_a_rule(wake
     assert wakeful.op("approval/offers")["items"] == []
     wakeful.op("approval/revoke", id=approval)
     assert wakeful.op("approval/offers")["items"] == []
+
+
+@pytest.mark.one_database
+def test_an_agent_with_a_rule_is_edited_only_by_someone_who_could_grant_it(wakeful):
+    wakeful.op("agent/put", name="scout")
+    token = wakeful.op("key/create", name="editor", permissions=["agent/put"])["token"]
+    assert wakeful.request("agent/put", {"name": "scout", "note": "One"}, token).status_code == 200
+    until = "2027-02-01T00:00:00Z"
+    wakeful.op("approval/grant", agent="scout", method="POST", host="api.example.com", path="/", per_day=1, until=until)
+
+    assert "approval/grant:scout" in wakeful.request("agent/put", {"name": "scout", "note": "Two"}, token).text

@@ -154,6 +154,9 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     wakeful.op("outbox/put", name="office", host="localhost", **{"from": "a@example.com"})
     share = wakeful.op("share/create", name="deals", collection="deals")
     wakeful.op("mount/put", name="theirs", url=share["url"], key=share["key"])
+    wakeful.op("notebook/put", name="mine")
+    until = "2027-02-01T00:00:00Z"
+    wakeful.op("approval/grant", agent="scout", method="POST", host="api.example.com", path="/", per_day=1, until=until)
     wakeful.op("mcp/put", name="tools", command=["true"])
     wakeful.op("knowledge/put", domain="scout", key="tone", text="Be brief.")
     with ScriptedModel() as model:

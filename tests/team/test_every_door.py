@@ -48,7 +48,7 @@ def test_each_built_in_role_keeps_to_what_it_is_for():
 
     assert {each for each in held_by("viewer") if ops()[each].kind != "read"} == {"login/revoke"}
     assert matching("(audit|key|secret|account)/.*", held_by("approver")) == set()
-    assert held_by("approver") - held_by("viewer") - matching("signoff/.*", ops()) == {"desk/post"}
+    assert held_by("approver") - held_by("viewer") - matching("(signoff|approval)/.*", ops()) == {"desk/post"}
     assert NO_OPS & held_by("operator") == {"agent/direct", "host/allow", "secret/use"}
     assert matching("(person|role|group|provider)/.*", held_by("operator")) == set()
     of_the_machine = matching("(package|mcp|folder|mount|share|account)/.*", held_by("operator"))

@@ -43,7 +43,7 @@ def test_a_limited_agent_is_in_no_read_count_or_export_of_anyone_else(wakeful, p
     assert [name for name, text in everything_read_by(wakeful, outsider).items() if "payroll" in text] == []
     seen = {name for name, text in everything_read_by(wakeful, insider).items() if "payroll" in text}
     assert seen >= {"agent/grid", "task/list", "task/get", "signoff/list", "effect/list", "event/list", "export"}
-    assert [said(wakeful, each, "signoff/count")[1] for each in (outsider, insider)] == ['{"open":0}', '{"open":1}']
+    assert [wakeful.request("signoff/count", {}, each).json()["open"] for each in (outsider, insider)] == [0, 1]
     created = [
         wakeful.request("topic/get", {"name": "task.created"}, each).json()["events"] for each in (outsider, insider)
     ]

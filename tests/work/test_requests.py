@@ -69,7 +69,8 @@ def test_agent_hands_a_task_to_another_and_the_chain_says_so(wakeful):
     wakeful.publish(n=7)
 
     assert echoed(wakeful) == [{"n": 7}]
-    assert wakeful.all("task", agent="worker")[0]["chain"] == ["scout/watch"]
+    chain = wakeful.op("event/chain", task=wakeful.all("task", agent="worker")[0]["id"])["items"]
+    assert [part["agent"] for part in chain if part["kind"] == "task"] == ["scout", "worker"]
 
 
 @pytest.mark.one_database

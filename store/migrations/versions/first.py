@@ -18,6 +18,22 @@ def upgrade() -> None:
         sa.Column("updated_at", sa.DateTime, nullable=False),
     )
     op.create_table(
+        "approval",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("declaration", sa.BigInteger, nullable=False),
+        sa.Column("status", sa.String, nullable=False),
+        sa.Column("rule", sa.String, nullable=False),
+        sa.Column("granter", sa.String, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("uses", sa.Integer, nullable=False),
+        sa.Column("uses_that_day", sa.Integer, nullable=False),
+        sa.Column("used_at", sa.DateTime),
+        sa.Column("ended_at", sa.DateTime),
+        sa.Column("why_ended", sa.String),
+        sa.CheckConstraint("status IN ('active', 'revoked', 'expired', 'lapsed')", name="known_status"),
+    )
+    op.create_table(
         "batch",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("count", sa.Integer, nullable=False),
@@ -110,6 +126,8 @@ def upgrade() -> None:
         sa.Column("abandoned", sa.Boolean, nullable=False),
         sa.Column("superseded", sa.Boolean, nullable=False),
         sa.Column("approver", sa.String),
+        sa.Column("approval", sa.BigInteger),
+        sa.Column("granter", sa.String),
         sa.Column("edited", sa.String),
         sa.Column("attempts", sa.Integer, nullable=False),
         sa.Column("outcome", sa.String),
@@ -154,6 +172,15 @@ def upgrade() -> None:
         "health",
         sa.Column("agent", sa.String, primary_key=True),
         sa.Column("word", sa.String, nullable=False),
+    )
+    op.create_table(
+        "heartbeat",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("sealed_url", sa.LargeBinary, nullable=False),
+        sa.Column("every", sa.String, nullable=False),
+        sa.Column("next_at", sa.DateTime, nullable=False),
+        sa.Column("last_at", sa.DateTime),
+        sa.Column("last_error", sa.String),
     )
     op.create_table(
         "ingress",
@@ -231,6 +258,13 @@ def upgrade() -> None:
         sa.Column("key", sa.String, nullable=False),
         sa.Column("text", sa.String, nullable=False),
         sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("updated_at", sa.DateTime, nullable=False),
+        sa.Column("updated_by", sa.String, nullable=False),
+    )
+    op.create_table(
+        "notebookpage",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("document", sa.String, nullable=False),
         sa.Column("updated_at", sa.DateTime, nullable=False),
         sa.Column("updated_by", sa.String, nullable=False),
     )
