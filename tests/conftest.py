@@ -23,8 +23,8 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers(config):
-    """Starting workers costs more than a few named files take."""
-    return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else None
+    """Starting workers costs more than a few named files take. A test waits for half its time, so a core takes two."""
+    return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else min(2 * os.cpu_count(), 8)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,4 +1,4 @@
-"""One Chromium and one server for all the tests that can share them."""
+"""One Chromium for all the tests, and one server for each file of them."""
 
 from functools import cache
 
@@ -6,6 +6,7 @@ import pytest
 
 from support.journey import chromium
 from support.servers import Process
+from support.waiting import free_port
 
 _MADE_BY_TESTS = ("agent", "ingress", "folder", "poll", "mailbox", "mount", "collection", "model", "mcp", "secret")
 
@@ -38,10 +39,17 @@ def tab(window_in):
 
 
 @pytest.fixture(scope="package")
-def running(browser, tmp_path_factory):
-    server = Process(tmp_path_factory.mktemp("console") / "home")
+def port():
+    """The same for each server, so that the browser keeps what it has cached."""
+    return free_port()
+
+
+@pytest.fixture(scope="module")
+def running(browser, port, tmp_path_factory):
+    server = Process(tmp_path_factory.mktemp("console") / "home", port=port)
     try:
-        yield server.start()
+        # Not the viewers' zone, so that a time shown in the server's is noticed.
+        yield server.start(TZ="America/Los_Angeles")
     finally:
         server.kill()
 

@@ -145,19 +145,19 @@ class InProcess(Driver):
 class Process(Driver):
     """`wakeful serve`, as a user runs it."""
 
-    def __init__(self, home, database_url=None, *flags):
-        self.home, self.port = home, free_port()
+    def __init__(self, home, database_url=None, *flags, port=None):
+        self.home, self.port = home, port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.flags = [*flags, *(["--database-url", database_url] if database_url else [])]
         self.http = httpx.Client(base_url=self.url, **_CLIENT)
         self.log = home.with_suffix(".log")
         self.process = None
 
-    def start(self, *, fault=None, action="kill"):
+    def start(self, *, fault=None, action="kill", **environment):
         """At the named fault point, `kill` is a kill -9, and `exit` ends the thread that reaches it."""
         armed = [str(Path(__file__).with_name("armed.py")), fault, action] if fault else ["-m", "wakeful"]
         serve = ["serve", "--home", str(self.home), "--port", str(self.port), *self.flags]
-        self.launch([sys.executable, *armed, *serve])
+        self.launch([sys.executable, *armed, *serve], **environment)
         return self
 
     def launch(self, command, cwd=None, **environment):
