@@ -97,7 +97,7 @@ def op(
     """
     if name is None:
         for path, methods in Client(home, url, token).get("openapi.json")["paths"].items():
-            print(f"{path.removeprefix('/api/'):18} {methods['post']['summary']}")
+            print(f"{path.removeprefix('/api/'):24} {methods['post']['summary']}")
     else:
         print(json.dumps(Client(home, url, token).post(name, _read(arguments)), indent=2, ensure_ascii=False))
 

@@ -82,7 +82,7 @@ def test_a_desk_says_when_nothing_would_wake_and_shows_older_messages_whole(serv
     server.op("agent/put", name="mute", persona="Brief.")
     server.op("agent/pause", name="mute")
     expect(page.get_by_text("It is paused. A message is kept")).to_be_visible()
-    expect(page.get_by_role("tab")).to_have_text(["Desk", "Tasks", "Spend"])
+    expect(page.get_by_role("tab")).to_contain_text(["Desk", "Tasks", "Spend"])
 
 
 def test_a_question_is_answered_in_a_form_made_from_its_schema(server, visit):

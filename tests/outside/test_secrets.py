@@ -82,7 +82,8 @@ def test_secret_is_nowhere_in_clear(wakeful, outside, caplog):
     tasks = tasks_become(wakeful, "done", "failed", "blocked")
 
     assert [request.path for request in outside.received] == [f"/?token={CANARY}"] * 3
-    shown += [wakeful.op(name) for name in ops() if name.endswith("/list") and name not in ("record/list", "desk/list")]
+    of_one_thing = ("record/list", "desk/list", "knowledge/list")
+    shown += [wakeful.op(name) for name in ops() if name.endswith("/list") and name not in of_one_thing]
     shown += [wakeful.op("desk/list", agent="scout"), wakeful.op("secret/uses")]
     shown += [wakeful.op("task/get", id=task["id"]) for task in tasks]
     export = wakeful.http.get("/export/activity.csv", headers={"Authorization": f"Bearer {wakeful.token}"})

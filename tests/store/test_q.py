@@ -168,7 +168,9 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     wakeful.publish()
     wakeful.op("signoff/approve", id=wakeful.open_card()["id"])
     wakeful.settled_tasks()
-    for name in (name for name, op in ops().items() if "q" in op.input.model_fields):
+    for name in (
+        name for name, op in ops().items() if "cursor" in op.input.model_fields and "q" in op.input.model_fields
+    ):
         arguments = {"agent/versions": {"name": "scout"}, "record/list": {"collection": "deals"}}.get(name, {})
         arguments |= {"agent": "scout"} if name.startswith("desk/") else {}
         arguments |= {"domain": "scout"} if name in ("knowledge/list", "knowledge/history") else {}

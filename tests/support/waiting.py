@@ -1,7 +1,9 @@
 """Waiting for another thread or process, without guessing how long it takes."""
 
+import secrets
 import socket
 import time
+from contextlib import suppress
 
 PATIENCE_SECONDS = 30
 
@@ -16,8 +18,11 @@ def eventually(look, what="the condition", seconds=PATIENCE_SECONDS):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below those that the system hands out, or another test's connection could take it before it is used."""
+    while True:
+        port = 10_000 + secrets.randbelow(22_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def tasks_become(server, *statuses):
