@@ -69,7 +69,7 @@ class Exchange:
             await manager.handle_request(scope, receive_again, send)
 
     async def _list_tools(self, context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool for tool in _TOOLS if self._caller.may_call(_OPS[tool.name].name)])
+        return types.ListToolsResult(tools=[tool for tool in _TOOLS if self._caller.may_call(_OPS[tool.name].needs)])
 
     async def _call_tool(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:

@@ -88,9 +88,9 @@ def put(call: Writing, agent: Agent) -> SavedAgent:
     return SavedAgent(**dict(_view(call.engine, member)), warnings=warnings)
 
 
-@op("agent/save", audited=False, narrows=True)
+@op("agent/save", needs="agent/put", audited=False, narrows=True)
 def save(call: Writing, args: Saving) -> SavedAgent:
-    """`agent/put`, refused with 409 if someone has changed the agent since `if_version`. It needs that permission."""
+    """`agent/put`, refused with 409 if someone has changed the agent since `if_version`."""
 
     def change(call: Writing) -> SavedAgent:
         agents.require_version(call.commit, args.agent.name, args.if_version)

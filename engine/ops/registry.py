@@ -86,6 +86,8 @@ class Working:
 @dataclass(frozen=True)
 class Op:
     name: str
+    needs: str
+    """Its permission: its own name, unless it is another way to do what another op does."""
     handler: Callable[[Any, Any], Any]
     kind: Literal["read", "write", "work", "step"]
     input: type[Declared]
@@ -115,7 +117,7 @@ class Op:
         return [name for name, each in self._formats.items() if each == format_]
 
     def permission(self, scope: object = None) -> str:
-        return f"{self.name}:{scope}" if scope else self.name
+        return f"{self.needs}:{scope}" if scope else self.needs
 
     def for_agent(self, agent: Agent, args: Mapping[str, Any]) -> Mapping[str, Any]:
         """Inside a task, `agent` and `domain` default to the task's own."""
@@ -134,7 +136,7 @@ class Op:
     def accept(self, caller: Caller, document: Any) -> Declared:
         """The input, if the caller may make this call and it is well formed."""
         given = document.get(self.scope) if self.scope and isinstance(document, dict) else None
-        if given or not (self.narrows and caller.may_call(self.name)):
+        if given or not (self.narrows and caller.may_call(self.needs)):
             caller.require(self.permission(given))
         return self.input.parse(document)
 
@@ -231,6 +233,7 @@ _registered: dict[str, Op] = {}
 def op(
     name: str,
     *,
+    needs: str | None = None,
     scope: str | None = None,
     for_agents: bool = False,
     audited: bool = True,
@@ -252,8 +255,9 @@ def op(
         hints = get_type_hints(handler)
         context, takes = (hints[parameter] for parameter in inspect.signature(handler).parameters)
         kind: Any = {Reading: "read", Writing: "write", Working: "work"}.get(context, "step")
+        output = gives or hints["return"]
         _registered[name] = Op(
-            name, handler, kind, takes, gives or hints["return"], scope, for_agents, audited, by_key, narrows, elsewhere
+            name, needs or name, handler, kind, takes, output, scope, for_agents, audited, by_key, narrows, elsewhere
         )
         return handler
 

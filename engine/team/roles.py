@@ -45,7 +45,7 @@ _VERBS = {
     },
     "operator": {
         "account": "list",
-        "agent": "backtest backtest_progress delete direct dismiss pause put replay resume save",
+        "agent": "backtest backtest_progress delete direct dismiss pause put replay resume",
         "audit": "list",
         "channel": "list",
         "collection": "delete put",
@@ -115,7 +115,7 @@ def _permissions_of(role: str) -> list[str]:
         return ["*"]
     rank = list(_VERBS).index
     held = {each for each, least in LEAST_ROLE.items() if rank(least) <= rank(role)}
-    partly = {_noun(each) for each in {*ops(), *LEAST_ROLE} - held}
+    partly = {_noun(each) for each in {*(op.needs for op in ops().values()), *LEAST_ROLE} - held}
     # Whoever has all of a noun must hold it as `noun/*`, or they could not give that to an agent.
     return sorted({each if _noun(each) in partly else f"{_noun(each)}/*" for each in held})
 

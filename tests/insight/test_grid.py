@@ -189,7 +189,7 @@ def test_saving_over_what_someone_else_did_is_refused_and_names_them(wakeful):
         return said(wakeful, token, "agent/save", agent={"name": "scout", "purpose": purpose}, if_version=version)
 
     assert save(0, "first")[0] == 200
-    assert save(1, "second", key(wakeful, "agent/*:scout"))[0] == 200
+    assert save(1, "second", key(wakeful, "agent/put:scout"))[0] == 200
     for version in (0, 1):
         status, text = save(version, "stale")
         assert (status, "key:ci saved it" in text) == (409, True)

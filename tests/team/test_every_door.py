@@ -39,14 +39,15 @@ def held_by(role):
 
 
 def test_every_op_and_permission_has_been_given_its_least_role():
-    assert LEAST_ROLE.keys() == ops().keys() | NO_OPS, "Name each in engine/team/roles.py."
+    assert LEAST_ROLE.keys() == {op.needs for op in ops().values()} | NO_OPS, "Name each in engine/team/roles.py."
 
 
 def test_each_built_in_role_keeps_to_what_it_is_for():
     def matching(pattern, among):
         return {each for each in among if re.fullmatch(pattern, each)}
 
-    assert {each for each in held_by("viewer") if ops()[each].kind != "read"} == {"login/revoke"}
+    slow_reads = {"notebook/run", "notebook/export"}
+    assert {each for each in held_by("viewer") if ops()[each].kind != "read"} == {"login/revoke", *slow_reads}
     assert matching("(audit|key|secret|account)/.*", held_by("approver")) == set()
     assert held_by("approver") - held_by("viewer") - matching("(signoff|approval)/.*", ops()) == {"desk/post"}
     assert NO_OPS & held_by("operator") == {"agent/direct", "host/allow", "secret/use"}
@@ -64,6 +65,15 @@ def test_every_op_at_every_door_answers_just_the_roles_that_hold_it(wakeful):
             cli.op(op, '{"no such key": 1}', url=wakeful.url, token=token)
         return int(str(failure.value)[:3])
 
+    def by_mcp(token, op):
+        params = {"name": ops()[op].tool_name, "arguments": NONSENSE}
+        headers = {"Authorization": f"Bearer {token}", "Accept": "application/json"}
+        called = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        result = wakeful.http.post("/mcp", json=called, headers=headers).json()["result"]
+        assert result["isError"]
+        said = result["content"][0]["text"]
+        return 403 if "lacks the permission" in said else 422 if re.search("no such key|inside a task", said) else said
+
     def by_console(cookies, op):
         with pytest.raises((Forbidden, Invalid)) as refusal:
             in_the_console(wakeful, cookies, op, **NONSENSE)
@@ -76,10 +86,11 @@ def test_every_op_at_every_door_answers_just_the_roles_that_hold_it(wakeful):
         cookies = signed_in(wakeful, role, "owner")
         token = in_the_console(wakeful, cookies, "key/create", name=role, permissions=["*"])["token"]
         wakeful.op("person/put", email=f"{role}@example.com", roles=[role])
+        wanted = {name: 422 if op.needs in held else 403 for name, op in ops().items()}
 
-        for door, proof in ((by_api, token), (by_command_line, token), (by_console, cookies)):
+        for door, proof in ((by_api, token), (by_command_line, token), (by_mcp, token), (by_console, cookies)):
             statuses = {op: door(proof, op) for op in ops()}
-            assert statuses == {op: 422 if op in held else 403 for op in ops()}, (role, door.__name__)
+            assert statuses == wanted, (role, door.__name__)
         for headers in (as_header(cookies), {"Authorization": f"Bearer {token}"}):
             export = wakeful.http.get("/export/activity.csv", headers=headers)
             assert export.status_code == (200 if "activity/list" in held else 403), role
