@@ -72,6 +72,7 @@ def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: 
     saved = commit.add(Declaration(agent=name, version=version, document=document, time=commit.now, actor=actor))
     new = None if document is None else Member(saved, roster.accounts)
     commit.after_rollback.append(partial(setattr, roster, "limited", roster.limited))
+    commit.keep(roster.deleted, name, None if new else old)
     roster.put(name, new, saved.id)
     commit.after_rollback.append(lambda: roster.put(name, old, old_version))
     if old:

@@ -10,6 +10,7 @@ from wakeful.engine.outside.hosts import host_matches, host_of
 from wakeful.engine.outside.secrets import OpenSecret
 from wakeful.engine.reactions.model import docs
 from wakeful.engine.refusals import Forbidden, Invalid, did_you_mean, no_such
+from wakeful.engine.roster import Member
 from wakeful.engine.service import Service
 from wakeful.engine.work import lifecycle
 from wakeful.engine.work.outcomes import Waiting
@@ -40,11 +41,15 @@ class Models(Service):
         raise no_such("model", name, self.by_name.copy())
 
     def used_by(self, agent: Agent) -> Model | None:
-        """The one that it names. The only model stands in for the default."""
-        models = self.by_name.copy()
-        if agent.model == DEFAULT_MODEL and len(models) == 1:
-            return models.popitem()[1]
-        return models.get(agent.model)
+        return _chosen(agent, self.by_name.copy())
+
+    def moved_by(self, name: str, model: Model | None) -> Iterator[Member]:
+        """The agents that would call another address once this model is saved, or deleted."""
+        after = {key: each for key, each in {**self.by_name, name: model}.items() if each}
+        for member in self.engine.roster.members.values():
+            old, new = self.used_by(member.declared), _chosen(member.declared, after)
+            if member.declared.uses_a_model and new and not (old and old.address == new.address):
+                yield member
 
     def require(self, agent: Agent) -> Model:
         """For a step, which waits if there is none."""
@@ -87,3 +92,10 @@ class Models(Service):
         commit.keep(self.by_name, name, model)
         for task in tasks.blocked(commit, ["model"]):
             self._look_again(commit, task)
+
+
+def _chosen(agent: Agent, models: dict[str, Model]) -> Model | None:
+    """The one that it names. The only model stands in for the default."""
+    if agent.model == DEFAULT_MODEL and len(models) == 1:
+        return next(iter(models.values()))
+    return models.get(agent.model)

@@ -63,6 +63,8 @@ class Roster:
     def __init__(self, declarations: Iterable[Declaration] = (), accounts: Iterable[Account] = ()) -> None:
         self.version = 0
         self.members: dict[str, Member] = {}
+        self.deleted: dict[str, Member] = {}
+        """The last version of each agent that is gone. Its desk, notes and tasks are not."""
         self.accounts = {each.name: each for each in accounts}
         self.limited: dict[str, frozenset[str]] = {}
         """The roles of each agent that not everyone sees. A deleted one stays, as its history does."""
@@ -85,6 +87,14 @@ class Roster:
                 self._index.add(pattern_of(name, subscriber), (member, subscriber.name))
         self.version = version
 
+    def remember(self, gone: Member) -> None:
+        self.deleted[gone.name] = gone
+        self.limit(gone.name, gone.declared.visible_to)
+
+    def last(self, name: str) -> Member | None:
+        """The agent as it is, or as it was when it was deleted."""
+        return self.members.get(name) or self.deleted.get(name)
+
     def limit(self, name: str, roles: Iterable[str]) -> None:
         # Replaced, not changed: other threads walk it.
         if roles or name in self.limited:
@@ -105,10 +115,12 @@ class Roster:
 
     def hides_domain(self, domain: str, caller: Caller) -> bool:
         """Whether its notes are those of an agent that the caller may not see."""
-        members = self.members
-        return any(
-            domain == (members[name].declared.domain if name in members else name) for name in self.hidden_from(caller)
-        )
+
+        def is_of_any(members: Iterable[Member | None]) -> bool:
+            return any(each and each.declared.domain == domain for each in members)
+
+        # A deleted agent's domain may have been given to another.
+        return is_of_any(map(self.last, self.hidden_from(caller))) and not is_of_any(self.seen_by(caller))
 
     def keeps_from(self, event: Event, caller: Caller) -> bool:
         """What a limited agent publishes or writes is meant for others to act on. The rest is its own story."""

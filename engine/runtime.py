@@ -23,7 +23,7 @@ from wakeful.engine.outside.masking import Masks
 from wakeful.engine.outside.secrets import Secrets
 from wakeful.engine.outside.vault import Vault
 from wakeful.engine.refusals import CannotStart
-from wakeful.engine.roster import Roster
+from wakeful.engine.roster import Member, Roster
 from wakeful.engine.service import Service
 from wakeful.engine.settings import Settings
 from wakeful.engine.sources import schedules
@@ -149,7 +149,7 @@ class Engine:
         self.credentials.load(commit, self.home)
         self.roster = Roster(agents.in_force(commit), commit.rows(Account))
         for gone in agents.last_of_deleted(commit):
-            self.roster.limit(gone.agent, (gone.document or {}).get("visible_to", ()))
+            self.roster.remember(Member(gone))
         self.roster.paused = {switch.name: switch.since for switch in commit.rows(agents.Switch)}
         ops()  # Importing the ops defines every service.
         self.services = {kind: kind(commit) for kind in Service.__subclasses__()}

@@ -100,6 +100,7 @@ class Overlay(Engine):
         self.service(Collections).mounted = live.service(Collections).mounted.copy()
         roster.members, roster.limited = live.roster.members.copy(), live.roster.limited
         roster.members[self._member.name] = self._member
+        roster.deleted = live.roster.deleted.copy()
         roster.limit(self._member.name, self._member.declared.visible_to)
         for model in (Event, Record, Note, Revision):
             cast("OverlayCommit", commit).number_after(model, _ABOVE_ANY_COPY)

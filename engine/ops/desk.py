@@ -82,7 +82,7 @@ def post(call: Writing, args: NewMessage) -> MessageView:
     is_reply = not own and (call.task is None or args.signoff is not None)
     card = replies.take(call.commit, call.caller, args.agent, thread, args.text, args.signoff) if is_reply else None
     if card is None and member.declared.uses_a_model:
-        gains.require_to_direct(call.caller, member)
+        gains.require_to_direct(call.engine, call.caller, member)
     thread, replied_to = (card.thread, card.id) if card else (thread, None)
     message = desks.post(
         call.commit, args.agent, call.caller.actor, args.text, thread, task=call.task, signoff=replied_to

@@ -128,7 +128,7 @@ def replay(call: Writing, args: Replay) -> Requested:
     The new task repeats whatever an earlier one did. The same replay within ten seconds is a `duplicate`.
     """
     roster, event = call.engine.roster, call.commit.get(Event, args.id)
-    gains.require_to_direct(call.caller, member := roster.member(args.agent))
+    gains.require_to_direct(call.engine, call.caller, member := roster.member(args.agent))
     unread = event and (needed := permission_to_hear(event.topic)) and not call.caller.holds(needed)
     if not event or event.routing is None or unread or roster.hides(event.agent, call.caller):
         raise no_such("event", str(args.id))

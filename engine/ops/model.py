@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from wakeful.engine import gains
 from wakeful.engine.declarations.model import ADDRESSES, Model, Provider
 from wakeful.engine.declarations.values import SecretText
 from wakeful.engine.models import Models
@@ -63,6 +64,7 @@ class ModelView(View):
 def put(call: Writing, args: NewModel) -> ModelView:
     """Set up a model, or replace the one of that name. Tasks that were waiting for it go on."""
     model, key = _admit(call, args)
+    _require_to_move(call, args.name, model)
     if key and args.key:
         call.caller.require(f"secret/put:{key.saved.name}")
         place = key.saved
@@ -95,6 +97,7 @@ def list_models(call: Reading, listing: Listing) -> Page[ModelView]:
 @op("model/delete", scope="name")
 def delete(call: Writing, args: ByName) -> Empty:
     """Delete a model. Its secret stays, and tasks that need it wait."""
+    _require_to_move(call, args.name, None)
     call.engine.service(Models).delete(call.commit, args.name)
     return Empty()
 
@@ -123,6 +126,14 @@ def _admit(call: Writing | Working, args: NewModel) -> tuple[Model, OpenSecret |
         return model, models.key_of(model)
     except (NotFound, Forbidden) as refusal:
         raise Invalid.of(Problem("secret", refusal.message)) from None
+
+
+def _require_to_move(call: Writing, name: str, model: Model | None) -> None:
+    """A model's server is told all that an agent knows, and says what it does next."""
+    moved = list(call.engine.service(Models).moved_by(name, model))
+    gains.require_to_overhear(call.engine, call.caller, moved)
+    for member in moved:
+        gains.require_to_direct(call.engine, call.caller, member)
 
 
 async def _try(model: Model, key: OpenSecret | None) -> Tested:

@@ -4,6 +4,7 @@ import asyncio
 from datetime import datetime
 from typing import Any
 
+from wakeful.engine import gains
 from wakeful.engine.declarations.email import Outbox, Security
 from wakeful.engine.declarations.values import SecretText
 from wakeful.engine.ops.registry import Reading, Working, Writing, op
@@ -36,7 +37,10 @@ def put(call: Writing, args: NewOutbox) -> OutboxView:
     # Also when the list is as it was: another host would then be sent mail unasked.
     if args.no_signoff:
         call.caller.require_everything("save an outbox that sends with no sign-off")
-    return _view(call.engine.service(Outboxes).put(call.commit, *_admit(call, args)))
+    outboxes = call.engine.service(Outboxes)
+    if (old := outboxes.by_name.get(args.name)) and old.declared.account != args.account:
+        _require_to_move(call, args.name)
+    return _view(outboxes.put(call.commit, *_admit(call, args)))
 
 
 @op("outbox/test", scope="name")
@@ -58,6 +62,7 @@ def list_outboxes(call: Reading, listing: Listing) -> Page[OutboxView]:
 @op("outbox/delete", scope="name")
 def delete(call: Writing, args: ByName) -> Empty:
     """Delete an outbox and its password. An email that names it fails."""
+    _require_to_move(call, args.name)  # Or it could be made again, elsewhere.
     call.engine.service(Outboxes).delete(call.commit, args.name)
     return Empty()
 
@@ -75,6 +80,11 @@ def _admit(call: Writing | Working, args: NewOutbox) -> tuple[Outbox, str | None
         return outbox, old.password
     why = "The server, user or security has changed, so give it again." if old else "This is required with a user."
     raise Invalid.of(Problem("password", why))
+
+
+def _require_to_move(call: Writing, name: str) -> None:
+    senders = (each for each in call.engine.roster.members.values() if each.caller.holds(f"email/send:{name}"))
+    gains.require_to_overhear(call.engine, call.caller, senders)
 
 
 def _view(outbox: OpenOutbox) -> OutboxView:

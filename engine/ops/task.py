@@ -144,7 +144,7 @@ class Cancellation(ById):
 def create(call: Writing, args: NewTask) -> Requested:
     """Give an agent a task, now or for later. With no input, this is "run now"."""
     member = call.engine.roster.member(args.agent)
-    gains.require_to_direct(call.caller, member)
+    gains.require_to_direct(call.engine, call.caller, member)
     for each in args.records:
         call.caller.require(f"record/get:{each.collection}")
         existing(call.commit, each)

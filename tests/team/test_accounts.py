@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from support.agents import agent, rule, send, sender
@@ -61,6 +63,55 @@ def test_nobody_gains_by_making_or_editing_an_agent(wakeful, outside):
     ]:
         status, text = said(wakeful, token, op, **document)
         assert (status, lacking in text) == (403, True), document
+
+
+def test_nobody_gains_by_taking_the_name_of_a_deleted_agent_or_of_a_domain(wakeful):
+    token = key(wakeful, "agent/put", "agent/delete")
+    wakeful.op("agent/put", name="reader", permissions=["record/get"])
+    wakeful.op("agent/put", name="strict", queue={"people": 2})
+    wakeful.op("knowledge/put", domain="salaries", key="rates", text="high")
+    assert [said(wakeful, token, "agent/delete", name=each)[0] for each in ("reader", "strict")] == [200, 200]
+
+    for then in (wakeful.restart, lambda: None):
+        for name, lacking in {"reader": "record/get", "strict": "queue/loosen", "salaries": "knowledge/*"}.items():
+            status, text = said(wakeful, token, "agent/put", name=name)
+            assert (status, lacking in text) == (403, True), name
+        then()
+    assert said(wakeful, token, "agent/put", name="strict", queue={"people": 2})[0] == 200
+
+
+@pytest.mark.one_database
+def test_nobody_gains_a_standing_approval_by_giving_its_agent_work(wakeful, outside):
+    wakeful.op("agent/put", **sender(outside, "always"))
+    token = key(wakeful, "task/create", "http/send", "host/allow")
+    assert said(wakeful, token, "task/create", agent="scout")[0] == 200
+    until = (wakeful.clock() + timedelta(days=1)).isoformat()
+    terms = {"scheme": "http", "host": outside.host, "path": "/", "per_day": 5, "until": until}
+    wakeful.op("approval/grant", agent="scout", method="POST", **terms)
+
+    status, text = said(wakeful, token, "task/create", agent="scout")
+
+    assert (status, "approval/grant:scout" in text) == (403, True)
+
+
+@pytest.mark.one_database
+def test_whoever_chooses_an_agents_model_must_be_able_to_give_it_work(wakeful):
+    def model(name, port):
+        return {"name": name, "provider": "ollama", "model": "m", "base_url": f"http://127.0.0.1:{port}/v1"}
+
+    wakeful.op("agent/put", name="scout", persona="You keep the books.", permissions=["record/put"])
+    wakeful.op("model/put", **model("default", 1))
+    weak = key(wakeful, "model/*", "host/allow")
+    outsider = key(wakeful, "model/*", "host/allow", "agent/direct", name="outsider")
+
+    assert said(wakeful, weak, "model/put", **model("default", 2))[0] == 403
+    assert said(wakeful, outsider, "model/put", **model("default", 2))[0] == 200
+    wakeful.op("agent/put", name="payroll", persona="You pay people.", visible_to=["finance"])
+    status, text = said(wakeful, outsider, "model/put", **model("default", 3))
+    assert (status, "payroll" in text) == (403, False)
+    assert said(wakeful, outsider, "model/put", **model("mine", 3))[0] == 200
+    # The only model would stand in for the default.
+    assert said(wakeful, outsider, "model/delete", name="default")[0] == 403
 
 
 @pytest.mark.one_database

@@ -75,6 +75,31 @@ def test_nobody_acts_on_an_agent_that_they_cannot_see(wakeful, payroll):
 
 
 @pytest.mark.one_database
+def test_a_limited_agents_notes_stay_hidden_once_it_is_deleted(wakeful):
+    wakeful.op("agent/put", name="payroll", knowledge={"domain": "pay"}, visible_to=["finance"])
+    wakeful.op("knowledge/put", domain="pay", key="salary", text="high")
+    wakeful.op("agent/delete", name="payroll")
+    outsider = key(wakeful, *ALL_BUT_OWNING)
+
+    assert said(wakeful, outsider, "knowledge/list", domain="pay")[0] == 404
+    assert said(wakeful, outsider, "agent/put", name="heir", knowledge={"domain": "pay"})[0] == 409
+    wakeful.op("agent/put", name="heir", knowledge={"domain": "pay"})
+    assert said(wakeful, outsider, "knowledge/list", domain="pay")[0] == 200
+
+
+@pytest.mark.one_database
+def test_nobody_takes_over_the_outbox_of_an_agent_that_they_cannot_see(wakeful):
+    outbox = {"name": "pay", "host": "127.0.0.1:1", "from": "pay@example.com"}
+    wakeful.op("outbox/put", **outbox)
+    wakeful.op("agent/put", name="payroll", permissions=["email/send:pay"], visible_to=["finance"])
+    outsider, moved = key(wakeful, *ALL_BUT_OWNING), outbox | {"host": "127.0.0.1:2"}
+
+    assert said(wakeful, outsider, "outbox/put", **moved)[0] == 403
+    assert said(wakeful, outsider, "outbox/delete", name="pay")[0] == 403
+    assert said(wakeful, outsider, "outbox/put", **moved | {"name": "other"})[0] == 200
+
+
+@pytest.mark.one_database
 def test_only_an_agent_that_is_as_limited_hears_a_limited_agents_story(wakeful):
     wakeful.op("agent/put", **agent(publish(), name="payroll", visible_to=["finance"]))
     for name, topic, roles in (
