@@ -97,6 +97,13 @@ def test_a_childs_environment_is_its_own_and_is_nowhere_in_clear(wakeful, monkey
 
 
 @one_database
+def test_a_child_is_handed_none_of_the_servers_open_files(wakeful):
+    listing = ["sh", "-c", "echo open: $(ls /proc/self/fd). >&2"]
+
+    assert "open: 0 1 2 3." in wakeful.request("mcp/test", {"name": "nosy", "command": listing}).text  # 3 is the list.
+
+
+@one_database
 def test_a_child_is_shared_and_restarted_and_stopped_when_changed_idle_or_no_longer_wanted(wakeful):
     def pid():
         return call(wakeful, "echo")["result"]["data"]["pid"]
