@@ -160,9 +160,16 @@ def test_outside_text_stays_text_and_no_page_asks_another_host_for_anything(serv
     declared = agent(do, {"topic": "app.ping", "where": {"text": hostile}}, subscriber={"title": hostile})
     server.op("agent/put", **declared, purpose=hostile, note=hostile, outside=[rule(outside, "always")])
     server.op("topic/put", name="app.ping", description=hostile)
-    server.publish(text=hostile)
-    server.open_card()
-    page, asked = visit("/signoffs"), []
+    server.op("collection/put", name="leads", description=hostile)
+    server.op("record/put", collection="leads", id="1", data={hostile: hostile})
+    server.op("role/put", name="hostile", about=hostile)
+    server.op("account/put", name="hostile", about=hostile)
+    event = server.publish(text=hostile)
+    link = f"/signoffs?id={server.open_card()['id']}"
+    page, asked = visit(link), []
+    # A notice's link, opened by a scanner: one that is signed in, and one that is not.
+    assert [page.request.fetch(server.url + link, method=each).status for each in ("GET", "HEAD")] == [200, 200]
+    assert [server.http.request(each, link).status_code for each in ("GET", "HEAD")] == [401, 401]
     page.on("request", lambda request: asked.append(request.url))
 
     page.get_by_text("Edit before approving").click()
@@ -172,13 +179,23 @@ def test_outside_text_stays_text_and_no_page_asks_another_host_for_anything(serv
         "/agent?name=scout",
         "/edit?name=scout",
         "/activity",
+        f"/event?id={event}",
+        "/data?collection=leads",
+        "/team?tab=Roles",
+        "/team?tab=Service+accounts",
         "/topics?find=img",
         f"/agent?name=![x]({outside.url})",
     ):
         page.goto(server.url + path)
         expect(page.get_by_text("![x]").or_(page.locator("input[value*='![x]']")).first).to_be_visible()
         settle(page)
+    page.goto(server.url + "/map")
+    expect(page.get_by_text("scout").first).to_be_attached()
+    settle(page)
+    for noun in ("role", "account"):
+        server.op(f"{noun}/delete", name="hostile")
 
+    assert server.open_card()["status"] == "open"
     assert outside.received == []
     assert [url for url in asked if not url.startswith((server.url, "data:", "blob:"))] == []
 
