@@ -47,10 +47,13 @@ def recent(reader: Reader, name: str, topics: Mapping[str, int], limit: int) -> 
     return sorted(lines, key=lambda line: -line.id)[:limit]
 
 
-def latest(reader: Reader) -> list[Any]:
-    """Each ingress's last delivery and last refusal, oldest first. Tests are left out."""
+def latest(reader: Reader, refusals: int) -> list[Any]:
+    """Each ingress's last delivery and last few refusals, oldest first. Tests are left out."""
     from_senders = Event.c.source.startswith(source_of("")), Event.c.actor == Event.c.source
-    last = sa.select(sa.func.max(Event.c.id)).where(*from_senders).group_by(Event.c.source, Event.c.routing.is_(None))
+    accepted = sa.select(sa.func.max(Event.c.id)).where(*from_senders, Event.c.routing.is_not(None))
+    place = sa.func.row_number().over(partition_by=Event.c.source, order_by=Event.c.id.desc()).label("place")
+    refused = sa.select(Event.c.id, place).where(*from_senders, Event.c.routing.is_(None)).subquery()
+    last = sa.union_all(accepted.group_by(Event.c.source), sa.select(refused.c.id).where(refused.c.place <= refusals))
     ids = [each for (each,) in reader.execute(last)]
     return _newest(reader, Event.c.id.in_(ids), len(ids))[::-1]
 

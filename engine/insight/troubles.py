@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from wakeful.engine.declarations.mailbox import Mailbox
 from wakeful.engine.declarations.poll import Poll
 from wakeful.engine.sources.folders.watches import Folders
-from wakeful.engine.sources.ingresses import Ingresses
+from wakeful.engine.sources.ingresses import REFUSALS_IN_A_ROW, Ingresses
 from wakeful.engine.sources.lookouts import Lookouts
 from wakeful.engine.sources.partners.mounts import Mounts
 
@@ -24,10 +24,9 @@ def troubles(engine: "Engine") -> Iterator[Trouble]:
     for name, ingress in engine.service(Ingresses).by_name.copy().items():
         if ingress.secret is None:
             yield Trouble(f"hook.{name}.>", f'The ingress "{name}" has no secret yet, so it refuses every delivery.')
-        elif ingress.traffic.refusing:
-            yield Trouble(
-                f"hook.{name}.>", f'The ingress "{name}" refused its last delivery. {ingress.traffic.refusal}'
-            )
+        elif ingress.traffic.refused_in_a_row >= REFUSALS_IN_A_ROW:
+            why = f'The ingress "{name}" refused its last {REFUSALS_IN_A_ROW} deliveries. {ingress.traffic.refusal}'
+            yield Trouble(f"hook.{name}.>", why)
     for name, watch in engine.service(Folders).by_name.copy().items():
         if (condition := watch.condition).state in ("missing", "failing"):
             yield Trouble(f"file.{name}.*", f'The folder "{name}" is {condition.state}. {condition.error}')

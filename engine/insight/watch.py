@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from wakeful.engine import journal
+from wakeful.engine.alarms import PULSE_SECONDS
 from wakeful.engine.commit import Commit
 from wakeful.engine.insight import grid
 from wakeful.engine.insight.cells import READING
@@ -23,7 +24,8 @@ STATUS_CHANGED = "agent.status_changed"
 BAD = ("late", "looping", "failing", "silent", "backlogged", "over_budget")
 WELL = ("waiting", "new", "healthy")
 
-_BETWEEN_LOOKS = timedelta(seconds=20)
+# Just under the pulse, so that one which comes a moment early is not passed over.
+_BETWEEN_LOOKS = timedelta(seconds=PULSE_SECONDS - 1)
 _PASS_WITH_TIME = ("late", "looping")
 _NO_NEWS = {("new", "healthy"), ("new", "new"), ("new", "unwired")}
 """A new agent's first run, and its being saved, tell of themselves."""

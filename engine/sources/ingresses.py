@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 # Anyone can cause a refusal, so only so many are written down.
 _REFUSALS_A_MINUTE = 20
+REFUSALS_IN_A_ROW = 5
+"""Fewer say nothing of the sender, since any stranger can cause one."""
 # Each costs a forged delivery another pass over its body.
 _MOST_RETIRING = 3
 _RETIRING = TypeAdapter(dict[str, datetime])
@@ -47,14 +49,19 @@ class Traffic:
     accepted_at: datetime | None = None
     refused_at: datetime | None = None
     refusal: str | None = None
-    refusing: bool = False
+    refused_in_a_row: int = 0
     noted: list[datetime] = field(default_factory=list)
 
+    @property
+    def refusing(self) -> bool:
+        return self.refused_in_a_row > 0
+
     def accepted(self, now: datetime) -> None:
-        self.accepted_at, self.refusing = now, False
+        self.accepted_at, self.refused_in_a_row = now, 0
 
     def refused(self, now: datetime, why: str) -> None:
-        self.refused_at, self.refusal, self.refusing = now, why, True
+        self.refused_at, self.refusal = now, why
+        self.refused_in_a_row += 1
 
     def may_note(self, now: datetime) -> bool:
         self.noted = [each for each in self.noted if now - each < timedelta(minutes=1)]
@@ -143,7 +150,7 @@ class Ingresses(Service):
         super().__init__(commit)
         self.by_name = {saved.name: self._unseal(saved) for saved in commit.rows(Ingress)}
         by_source = {source_of(name): each for name, each in self.by_name.items()}
-        for line in latest(commit) if by_source else ():
+        for line in latest(commit, REFUSALS_IN_A_ROW) if by_source else ():
             if (ingress := by_source.get(line.source)) and line.time >= ingress.saved.created_at:
                 if line.refused:
                     ingress.traffic.refused(line.time, line.detail)

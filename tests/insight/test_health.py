@@ -145,17 +145,31 @@ def test_an_agent_whose_source_is_broken_is_failing_until_the_source_works(wakef
         wakeful.op("agent/put", **agent(publish(), {"topic": topic}, name=name))
     assert {word(wakeful, name) for name in topics} == {"new"}
 
-    assert wakeful.deliver_from_github(b"{}", "a-wrong-secret").status_code == 401
+    for _ in range(5):
+        wakeful.deliver_from_github(b"{}", "a-wrong-secret")
     wakeful.op("poll/put", name="news", url=outside.url, format="feed", schedule={"every": "1h"})
     inbox.rmdir()
     for name, source in {"hooked": 'ingress "github"', "filed": 'folder "inbox"', "polled": 'poll "news"'}.items():
         eventually(lambda name=name: word(wakeful, name) == "failing")
         assert source in row(wakeful, name)["health_why"]
-    wakeful.advance(seconds=20)
+    wakeful.advance(seconds=9.9)
     assert sorted(told(wakeful, 3)) == [(name, "new", "failing") for name in ("filed", "hooked", "polled")]
 
     wakeful.deliver_from_github(b'{"action": "opened"}', "the-right-secret")
     assert word(wakeful, "hooked") == "healthy"
+
+
+def test_it_takes_five_refusals_in_a_row_to_fail_an_ingresss_listeners_and_a_restart_forgets_none(wakeful):
+    def after(*secrets):
+        for secret in secrets:
+            wakeful.deliver_from_github(b"{}", secret)
+        return word(wakeful)
+
+    wakeful.op("ingress/create", name="github", scheme="github", secret="the-right-secret")
+    wakeful.op("agent/put", **agent(publish(), {"topic": "hook.github.>"}))
+    assert after("wrong", "the-right-secret", *["wrong"] * 4) == "healthy"
+    wakeful.restart()
+    assert (after(), after("wrong")) == ("healthy", "failing")
 
 
 @pytest.mark.one_database
