@@ -25,10 +25,10 @@ class Volume(NamedTuple):
     last_at: datetime
 
 
-def volumes(reader: Reader, after: int) -> dict[str, Volume]:
-    """Each topic's events with a higher id than `after`."""
+def volumes(reader: Reader, after: int, last: int) -> dict[str, Volume]:
+    """Each topic's events with a higher id than `after`, as far as `last`."""
     query = sa.select(Event.c.topic, sa.func.count(), sa.func.max(Event.c.id), sa.func.max(Event.c.time))
-    query = query.where(Event.c.id > after, Event.c.routing.is_not(None)).group_by(Event.c.topic)
+    query = query.where(Event.c.id.between(after + 1, last), Event.c.routing.is_not(None)).group_by(Event.c.topic)
     return {topic: Volume(*figures) for topic, *figures in reader.execute(query)}
 
 

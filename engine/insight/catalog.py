@@ -1,10 +1,10 @@
 """The topic catalog: what the engine makes, what sources offer, what was declared, and what has been seen."""
 
-import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 from wakeful.engine.commit import Commit
 from wakeful.engine.insight.builtin_topics import BUILT_IN
@@ -13,11 +13,14 @@ from wakeful.engine.refusals import no_such
 from wakeful.engine.roster import pattern_of
 from wakeful.engine.routing.topics import TopicIndex, overlap
 from wakeful.engine.service import Offered, Service
-from wakeful.store import topics
+from wakeful.store import figures, topics
 from wakeful.store.reader import Reader
+from wakeful.store.sight import Sight
 from wakeful.store.topics import Topic, Volume
 
 Origin = Literal["built-in", "source", "declared", "learnt"]
+
+_MOST_SIGHTS = 16
 
 
 @dataclass
@@ -27,12 +30,20 @@ class Entry:
     volume: Volume | None = None
 
 
+class _Tally(NamedTuple):
+    """The log as far as one line, in one sight."""
+
+    sight: Sight | None
+    line: int
+    volumes: dict[str, Volume]
+
+
 class Catalog(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self._declared = {topic.name: topic for topic in commit.rows(Topic)}
-        self._volumes: dict[str, Volume] = {}
-        self._counting = threading.Lock()
+        self._tallies: list[_Tally] = []
+        """Replaced whole, never changed, so the writer waits for no reader: at worst a stretch is counted again."""
 
     def declare(self, commit: Commit, name: str, description: str, schema: dict[str, Any] | None) -> None:
         topic = commit.get(Topic, name) or commit.add(Topic(name=name, description=description, json_schema=schema))
@@ -93,16 +104,21 @@ class Catalog(Service):
 
     def _seen(self, reader: Reader) -> dict[str, Volume]:
         """Each topic's volume. Only what is new in the log is counted each time."""
-        if reader.sight:
-            return topics.volumes(reader, 0)
-        with self._counting:
-            seen = self._volumes.copy()
-            for topic, more in topics.volumes(reader, max((each.last for each in seen.values()), default=0)).items():
-                seen[topic] = _sum(seen.get(topic), more)
-            # A commit's own events may yet be rolled back.
-            if not isinstance(reader, Commit):
-                self._volumes = seen
-            return seen
+        sight, line = reader.sight, figures.last_line(reader.unnarrowed())
+        kept = next((each for each in self._tallies if each.sight == sight), _Tally(sight, 0, {}))
+        if line <= kept.line:
+            return kept.volumes
+        news = topics.volumes(reader, kept.line, line)
+        seen = kept.volumes | {topic: _sum(kept.volumes.get(topic), more) for topic, more in news.items()}
+        keep = partial(self._keep, _Tally(sight, line, seen))
+        if isinstance(reader, Commit):  # Its own events may yet be rolled back.
+            reader.after_commit.append(keep)
+        else:
+            keep()
+        return seen
+
+    def _keep(self, tally: _Tally) -> None:
+        self._tallies = [tally, *(each for each in self._tallies if each.sight != tally.sight)][:_MOST_SIGHTS]
 
 
 def _matches_any(pattern: str, known: list[str]) -> bool:

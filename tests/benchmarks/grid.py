@@ -29,7 +29,6 @@ def fill(server, tasks):
     with duckdb.connect(Home(server.home).store) as store:
         store.execute(f"UPDATE task SET agent = 'agent-' || id % {AGENTS}")
     server.start()
-    server.op("topic/list")  # Or each `agent/put` would count the topics of the whole log.
     table = "id,state,size\n" + "".join(f"r{n},{'open' if n % 3 else 'shut'},{n % 200}\n" for n in range(RECORDS))
     for number in range(COLLECTIONS):
         server.op("record/import", collection=f"items-{number}", csv=table, id_column="id")

@@ -3,6 +3,8 @@ import pytest
 
 from support.agents import agent, publish, rule, send
 from support.outside import Answer
+from support.team import key
+from wakeful.store import topics as stored
 
 ORDER = {"type": "object", "properties": {"cents": {"type": "integer"}}, "required": ["cents"]}
 
@@ -29,6 +31,23 @@ def test_catalog_holds_built_in_offered_declared_and_learnt_topics(wakeful):
     assert (ping["example"], ping["fields"]) == ({"n": 2, "who": {"name": "x"}}, ["n", "who", "who.name"])
     assert wakeful.op("topic/get", name="app.>")["name"] == "app.ping"
     assert wakeful.op("topic/get", name="app.order.paid")["json_schema"] == ORDER
+
+
+def test_no_event_is_counted_twice_for_saving_or_for_a_narrowed_viewer(wakeful, monkeypatch):
+    def volumes(reader, *stretch, count=stored.volumes):
+        found = count(reader, *stretch)
+        counted.append(found["app.ping"].events if "app.ping" in found else 0)
+        return found
+
+    counted, token = [], key(wakeful, "topic/list")
+    monkeypatch.setattr(stored, "volumes", volumes)
+    wakeful.op("record/put", collection="wages", id="a", data={})
+    for turn in (1, 2, 3):
+        wakeful.publish()
+        wakeful.op("agent/put", **agent(publish(), {"topic": f"app.unknown.{turn}"}))
+        seen = {each["name"]: each["events"] for each in wakeful.request("topic/list", token=token).json()["items"]}
+        assert (seen["app.ping"], seen["record.wages.created"]) == (turn, 0)
+    assert counted == [1] * 6
 
 
 @pytest.mark.one_database
