@@ -55,7 +55,7 @@ class Event(Row, table=True):
     @cached_property
     def data(self) -> Any:
         if self.body is not None:
-            return from_json(zstandard.decompress(self.body))
+            return _unpacked(self.body)
         return {
             "task": str(self.task),
             "agent": self.agent,
@@ -68,14 +68,15 @@ class Event(Row, table=True):
 
     @cached_property
     def before(self) -> Any:
-        return from_json(zstandard.decompress(self.body_before)) if self.body_before else None
+        return _unpacked(self.body_before) if self.body_before else None
 
 
 class _PerThread(threading.local):
-    """Setting a compressor up costs more than a small body does, and one cannot be shared."""
+    """Setting one of these up costs more than a small body does, and one cannot be shared."""
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
 
 
 _per_thread = _PerThread()
@@ -83,6 +84,10 @@ _per_thread = _PerThread()
 
 def compress(json: bytes) -> bytes:
     return _per_thread.compressor.compress(json)
+
+
+def _unpacked(body: bytes) -> Any:
+    return from_json(_per_thread.decompressor.decompress(body))
 
 
 class Head(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any
 
 import jinja2
 from jinja2 import nodes
-from jinja2.runtime import LoopContext
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
@@ -56,12 +56,12 @@ def as_text(value: Any) -> str:
 
 def as_data(value: Any) -> Any:
     """An expression's value as plain JSON. This is where a missing path fails."""
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, jinja2.Undefined):
         value._fail_with_undefined_error()
     if isinstance(value, dict):
         return {as_text(key): as_data(each) for key, each in value.items()}
-    if isinstance(value, str):
-        return str(value)
     return [as_data(each) for each in value] if isinstance(value, Iterable) else value
 
 
@@ -79,11 +79,10 @@ class _Environment(ImmutableSandboxedEnvironment):
 
 
 def _reach(value: Any, key: Any, path: str) -> Any:
+    if (found := child(value, key if type(key) is str else as_data(key))) is not MISSING:
+        return found
     if isinstance(value, LoopContext) and key in _LOOP_FIELDS:
         return getattr(value, key)
-    found = child(value, as_data(key))
-    if found is not MISSING:
-        return found
     near = did_you_mean(str(key), value) if isinstance(value, dict) and len(value) < 500 else ""
     return jinja2.StrictUndefined(hint=f"{path} is missing.{near}")
 
@@ -238,7 +237,8 @@ class Program:
     def run(self, scope: dict[str, Any]) -> Any:
         _loops_left.set(MOST_LOOPS)
         _work_left.set(MOST_WORK)
-        context = self._template.new_context(scope, shared=True)
+        # `new_context` would walk the template's globals, of which there are none, for a third of a short run's time.
+        context = Context(_environment, scope, None, {})
         try:
             pieces, length = [], 0
             for piece in self._template.root_render_func(context):

@@ -1,7 +1,7 @@
 """What one subscriber makes of one event. The same function routes and explains."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 from wakeful.engine.declarations.agent import Agent
@@ -30,8 +30,8 @@ class Verdict(NamedTuple):
 
 def scope_of(event: Event, events: Sequence[Event] | None = None) -> templates.Scope:
     """What a template sees."""
-    batch = {} if events is None else {"events": [_seen(each) for each in events]}
-    return {"event": _seen(event), "records": [], **batch}
+    scope = {"event": _seen(event), "records": []}
+    return scope if events is None else scope | {"events": [_seen(each) for each in events]}
 
 
 def judge(agent: Agent, caller: Caller, subscriber: Subscriber, event: Event) -> Verdict:
@@ -42,7 +42,7 @@ def judge(agent: Agent, caller: Caller, subscriber: Subscriber, event: Event) ->
     # An agent that changes what it watches would otherwise wake itself for ever.
     if event.actor == caller.actor and not trigger.wake_on_self:
         return Verdict("self", "The agent caused this event itself. Set wake_on_self to wake on it.")
-    if (needed := permission_to_hear(event.topic)) and not caller.holds(needed):
+    if needed := _lacking_to_hear(caller, event.topic):
         return Verdict("filtered", f'The agent lacks the permission "{needed}".')
     if trigger.where and (why := filters.mismatch(trigger.where, event.data, event.before, agent.name)):
         return Verdict("filtered", why)
@@ -74,6 +74,11 @@ def permission_to_hear(pattern: str) -> str | None:
     return READ_WITH[noun] if name in ("*", ">") else f"{READ_WITH[noun]}:{name}"
 
 
+@lru_cache(maxsize=10_000)
+def _lacking_to_hear(caller: Caller, topic: str) -> str | None:
+    return needed if (needed := permission_to_hear(topic)) and not caller.holds(needed) else None
+
+
 def _filled(verdict: Verdict, subscriber: Subscriber, look: Callable[[], templates.Scope], *keys: str) -> Verdict:
     filled: dict[str, Any] = {}
     scope = None
@@ -88,12 +93,12 @@ def _filled(verdict: Verdict, subscriber: Subscriber, look: Callable[[], templat
 
 
 def _seen(event: Event) -> dict[str, Any]:
-    return {
+    seen = {
         "id": str(event.id),
         "topic": event.topic,
         "time": event.time.isoformat(),
         "source": event.source,
         "actor": event.actor,
         "data": event.data,
-        **({"before": event.before} if event.body_before else {}),
     }
+    return seen | {"before": event.before} if event.body_before else seen

@@ -40,6 +40,8 @@ def main():
         ]
         server.op("agent/put", **paid)
         results.append(measure(server, "routing: beside a live version", watcher(), EVENTS, run=0))
+        server.op("agent/put", **watcher(once="{{ event.data.id }}", title="Order {{ event.data.id }}"))
+        results.append(measure(server, "routing: both with a title and a `once` key", keyed, EVENTS, run=0))
     headings = ["case", "tasks", "run", "seconds", "steps of progress seen"]
     print_table(f"A backtest over {EVENTS:,} events.", headings, results)
 
