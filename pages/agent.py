@@ -36,8 +36,8 @@ def render() -> None:
     name, its_own = agent["name"], f"agent = {session.quoted(agent['name'])}"
     subscribers = live.watch(lambda: session.items("subscriber/list", q=its_own))
     rows = live.watch(lambda: session.items("agent/grid", q=f"name = {session.quoted(agent['name'])}"))
-    about = f"Version {agent['version']}, saved by {agent['saved_by']} on {session.local(agent['saved_at'])}."
-    with layout.heading(name, about):
+    who, when = literal.who(agent["saved_by"]), session.local(agent["saved_at"])
+    with layout.heading(name, f"Version {agent['version']}, saved by {who} on {when}."):
         _actions(agent, subscribers)
     with st.container():
         _notices(agent, rows)

@@ -1,5 +1,6 @@
-"""The console's frame: navigation, its banners, and what every page does with a refusal."""
+"""The console's frame: navigation, its banners, and what every page does with a refusal or a fault."""
 
+import logging
 from pathlib import Path
 
 import streamlit as st
@@ -25,6 +26,8 @@ from wakeful.pages import (
 from wakeful.pages import map as map_page
 from wakeful.pages.widgets import access, literal, live, pausing, session, style
 
+log = logging.getLogger(__name__)
+
 _MARK = Path(__file__).with_name("mark.svg")
 
 
@@ -41,7 +44,7 @@ def render(engine: Engine) -> None:
             literal.alert(problem)
     try:
         live.watch(session.viewer)
-        page = access.navigate(_pages(live.watch(_signoffs_title)))
+        page = access.navigate(_menus(live.watch(_signoffs_title)))
         with banners:
             access.who()
             pausing.banner()
@@ -51,26 +54,36 @@ def render(engine: Engine) -> None:
         st.html('<a href="">Sign in again</a>')
     except Refusal as refusal:
         literal.alert(refusal.message)
+    except Exception:
+        log.exception("A page of the console could not be drawn")
+        literal.alert("This page could not be drawn. Reload it to try again. The cause is in the server's log.")
 
 
-def _pages(signoffs_title: str) -> list[st.Page]:
-    return [
-        st.Page(standing_agents.render, title="Standing agents", icon=":material/visibility:", default=True),
-        st.Page(signoffs.render, title=signoffs_title, icon=":material/approval:", url_path="signoffs"),
-        st.Page(tasks.render, title="Tasks", icon=":material/checklist:", url_path="tasks"),
-        st.Page(activity.render, title="Activity", icon=":material/history:", url_path="activity"),
-        st.Page(map_page.render, title="Map", icon=":material/hub:", url_path="map"),
-        st.Page(topics.render, title="Topics", icon=":material/tag:", url_path="topics"),
-        st.Page(data.render, title="Data", icon=":material/table:", url_path="data"),
-        st.Page(knowledge.render, title="Knowledge", icon=":material/menu_book:", url_path="knowledge"),
-        st.Page(notebook.render, title="Notebook", icon=":material/query_stats:", url_path="notebook"),
-        st.Page(connections.render, title="Connections", icon=":material/cable:", url_path="connections"),
-        st.Page(team.render, title="Team", icon=":material/group:", url_path="team"),
-        st.Page(agent.render, title="Agent", url_path="agent", visibility="hidden"),
-        st.Page(task.render, title="Task", url_path="task", visibility="hidden"),
-        st.Page(event.render, title="Event", url_path="event", visibility="hidden"),
-        st.Page(edit_agent.render, title="Agent form", url_path="edit", visibility="hidden"),
-    ]
+def _menus(signoffs_title: str) -> dict[str, list[st.Page]]:
+    """The pages with no heading are one click away."""
+    return {
+        "": [
+            st.Page(standing_agents.render, title="Standing agents", icon=":material/visibility:", default=True),
+            st.Page(signoffs.render, title=signoffs_title, icon=":material/approval:", url_path="signoffs"),
+            st.Page(tasks.render, title="Tasks", icon=":material/checklist:", url_path="tasks"),
+            st.Page(activity.render, title="Activity", icon=":material/history:", url_path="activity"),
+            st.Page(agent.render, title="Agent", url_path="agent", visibility="hidden"),
+            st.Page(task.render, title="Task", url_path="task", visibility="hidden"),
+            st.Page(event.render, title="Event", url_path="event", visibility="hidden"),
+            st.Page(edit_agent.render, title="Agent form", url_path="edit", visibility="hidden"),
+        ],
+        "Explore": [
+            st.Page(map_page.render, title="Map", icon=":material/hub:", url_path="map"),
+            st.Page(topics.render, title="Topics", icon=":material/tag:", url_path="topics"),
+            st.Page(data.render, title="Data", icon=":material/table:", url_path="data"),
+            st.Page(knowledge.render, title="Knowledge", icon=":material/menu_book:", url_path="knowledge"),
+            st.Page(notebook.render, title="Notebook", icon=":material/query_stats:", url_path="notebook"),
+        ],
+        "Set up": [
+            st.Page(connections.render, title="Connections", icon=":material/cable:", url_path="connections"),
+            st.Page(team.render, title="Team", icon=":material/group:", url_path="team"),
+        ],
+    }
 
 
 def _signoffs_title() -> str:

@@ -124,7 +124,7 @@ def _offer_to_save(name: str, draft: Draft, document: Item, form: Form) -> list[
 
 def _offer_to_merge(draft: Draft, document: Item, stored: Item, *, is_whole: bool) -> None:
     merged, clashes = merging.merge(draft.saved, document, stored["declaration"])
-    said = f"{stored['saved_by']} saved this agent while you were editing it. What you typed is kept."
+    said = f"{literal.who(stored['saved_by'])} saved this agent while you were editing it. What you typed is kept."
     with layout.notice(
         "overtaken", said + (f" You both changed {', '.join(clashes)}: yours stays." if clashes else "")
     ):

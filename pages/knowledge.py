@@ -16,8 +16,9 @@ def render() -> None:
     domains = {each["name"]: each for each in live.watch(lambda: session.offered("knowledge/domains"))}
     name, key = st.query_params.get("domain"), st.query_params.get("key")
     with actions:
-        adding = "add" in st.query_params
-        if not adding and st.button("Add a note", icon=":material/add:", type="primary"):
+        may_add = session.may("knowledge/put", name)
+        adding = may_add and "add" in st.query_params
+        if may_add and not adding and st.button("Add a note", icon=":material/add:", type="primary"):
             session.go("knowledge", add="note", **({"domain": name} if name else {}))
     if name or adding:
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -88,7 +89,7 @@ def _notes(notes: list[Item], *if_none: str) -> None:
         with domain:
             literal.text(each["domain"], label="Domain")
         with changed:
-            literal.text(session.local(each["updated_at"]), quiet=f"by {each['updated_by']}")
+            literal.text(session.local(each["updated_at"]), quiet=f"by {literal.who(each['updated_by'])}")
         with link:
             session.link("knowledge", "Open", domain=each["domain"], key=each["key"])
 
@@ -107,7 +108,7 @@ def _changes(domain: str) -> None:
         with version:
             literal.text(f"{each['version']}{'' if each['text'] else ', deleted'}", label="Version")
         with when:
-            literal.text(session.local(each["time"]), quiet=f"by {each['actor']}")
+            literal.text(session.local(each["time"]), quiet=f"by {literal.who(each['actor'])}")
         with link:
             session.link("knowledge", "Open", domain=domain, key=each["key"])
     pager.buttons(page["next"])

@@ -84,7 +84,7 @@ def render() -> None:
 
 def _controls(shown: _Shown) -> None:
     bound: dict[str, Any] = {"label_visibility": "collapsed", "bind": "query-params"}
-    search, health, order, summary = st.columns([3.4, 1.8, 2, 2.4], vertical_alignment="center")
+    search, health, order, summary = layout.filters([3.4, 1.8, 2, 2.4])
     with search:
         layout.search("Find by name, purpose, package or trigger")
     health.selectbox("Health", [_NEEDY, *_HEALTHS], None, key="health", placeholder="Any health", **bound)

@@ -40,6 +40,7 @@ def render() -> None:
         if (
             task["status"] == "done"
             and reaction.get("model")
+            and session.may("agent/put")
             and st.button("Make a pipeline", icon=":material/schema:")
         ):
             pipeline_draft.show(task)
@@ -72,7 +73,7 @@ def _summary(task: Item) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             literal.text(task["title"], strong=True)
             layout.status(task["status"])
-        with st.container(horizontal=True, gap="large"):
+        with st.container(horizontal=True, gap="medium"):
             _facts(task)
         if about := tasks.about(task):
             literal.alert(about, _TONES.get(task["status"], "info"))
@@ -115,7 +116,7 @@ def _cards(task: Item) -> None:
         with step:
             literal.text(card["step"], strong=True, quiet=card["why"])
         with by:
-            literal.text(card["decided_by"] or "", quiet=card["reason"])
+            literal.text(literal.who(card["decided_by"] or ""), quiet=card["reason"])
         with more:
             is_open = layout.details(f"card {card['id']}")
         if is_open:

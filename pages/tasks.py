@@ -14,7 +14,7 @@ _WILDCARD = re.compile(r"[%_\\]")
 
 
 def render() -> None:
-    layout.heading("Tasks", f"Each wake makes one. Newest first, with times in {session.zone().key}.")
+    layout.heading("Tasks", f"Each wake makes one. Newest first. Times are in {session.zone().key}.")
     q = _filters()
     pager = layout.Pager(q)
     page = live.watch(lambda: session.call("task/list", q=q, limit=_A_PAGE, cursor=pager.cursor, results=False))
@@ -28,8 +28,8 @@ def render() -> None:
 
 
 def _filters() -> str:
-    cells = st.columns([2, 1.5, 4])
-    agent = cells[0].text_input("Agent", key="agent", placeholder="Any", type="search", bind="query-params") or ""
+    cells = layout.filters([2, 1.5, 4])
+    agent = cells[0].text_input("Agent", key="agent", placeholder="Any", type="search", bind="query-params")
     status = cells[1].selectbox("Status", _STATUSES, None, key="status", placeholder="Any", bind="query-params")
     text = cells[2].text_input(
         "Text", key="text", placeholder="In a title or an error", type="search", bind="query-params"

@@ -12,7 +12,7 @@ from wakeful.pages.widgets.session import Item
 _PUT = "topic/put"
 _A_PAGE = 20
 _SUBSCRIBERS_SHOWN = 3
-_ORIGINS = {"built-in": "Built in", "source": "From a source", "declared": "Declared", "learnt": "Seen in the log"}
+_ORIGINS = {"built-in": "Built in", "source": "From a source", "declared": "Declared", "learnt": "Undeclared"}
 
 
 def render() -> None:

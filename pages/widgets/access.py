@@ -3,7 +3,7 @@
 One that is not named here is for owners alone.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import streamlit as st
 
@@ -46,17 +46,22 @@ def sections(titled: Mapping[str, Callable[[], None]]) -> dict[str, Callable[[],
     return {title: draw for title, draw in titled.items() if session.may(_SECTIONS.get(title, "*"))}
 
 
-def navigate(pages: Sequence[st.Page]) -> st.Page:
+def navigate(menus: Mapping[str, list[st.Page]]) -> st.Page:
     """A page that is barred keeps its address, so that a link to it can say why it is not there."""
+    pages = [page for menu in menus.values() for page in menu]
     barred = {page.url_path for page in pages if not any(map(session.may, _needs(page)))}
     first = next(page.url_path for page in pages if page.url_path not in barred)
-    return session.navigate([_stand_in(page, first) if page.url_path in barred else page for page in pages], barred)
+    offered = {
+        title: [_stand_in(page, first) if page.url_path in barred else page for page in menu]
+        for title, menu in menus.items()
+    }
+    return session.navigate(offered, barred)
 
 
 def who() -> None:
     viewer = session.viewer()
     with st.container(key="viewer", horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
-        name = viewer.actor.removeprefix("person:")
+        name = literal.who(viewer.actor)
         roles = ", ".join(sorted(viewer.roles - {name}))
         with st.container(width="content"):
             literal.quiet(f"Signed in as {name}" + (f" · {roles}" if roles else ""))

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from wakeful.engine.insight.volume import KINDS
-from wakeful.pages.widgets import session
+from wakeful.pages.widgets import layout, session
 
 _DATES = "Between dates"
 _LATELY = {
@@ -26,7 +26,7 @@ _SEARCHED = ("title", "detail", "topic", "actor")
 
 
 def draw() -> str:
-    cells = st.columns([3, 2, 1.6, 1.8])
+    cells = layout.filters([3, 2, 1.6, 1.8])
     with cells[0]:
         text = _typed("Text", "text", placeholder="Any", type="search")
     with cells[1]:
@@ -52,8 +52,8 @@ def draw() -> str:
 
 
 def _typed(label: str, key: str, **options: Any) -> str:
-    # A list of the same key on the page before leaves None.
-    return (st.text_input(label, key=key, bind="query-params", **options) or "").strip()
+    typed: str = st.text_input(label, key=key, bind="query-params", **options)
+    return typed.strip()
 
 
 def _between() -> list[str | None]:

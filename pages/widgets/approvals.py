@@ -94,7 +94,7 @@ def _approval(approval: Item) -> None:
     rule, name = approval["rule"], f"approval-{approval['id']}"
     with st.container(border=True, key=name):
         with st.container(horizontal=True, vertical_alignment="center"):
-            about = f"Granted by {approval['granter']}, {session.local(approval['created_at'])}."
+            about = f"Granted by {literal.who(approval['granter'])}, {session.local(approval['created_at'])}."
             title = f"{approval['agent']}: standing approval {approval['id']}"
             literal.text(title, strong=True, quiet=f"{about} {approval['why_ended'] or ''}")
             layout.status(approval["status"])

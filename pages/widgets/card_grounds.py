@@ -23,9 +23,10 @@ def progress(card: Item) -> None:
     if card.get("outside_text") == []:
         said.append("No outside text")
     if card["approvals"] and card["people"] > 1:
-        said.append(f"Approved by {' and '.join(card['approvals'])}: {len(card['approvals'])} of {card['people']}")
+        approvers = " and ".join(map(literal.who, card["approvals"]))
+        said.append(f"Approved by {approvers}: {len(card['approvals'])} of {card['people']}")
     if card["claimed_by"]:
-        said.append(f"Claimed by {card['claimed_by']} until {session.local(card['claimed_until'])}")
+        said.append(f"Claimed by {literal.who(card['claimed_by'])} until {session.local(card['claimed_until'])}")
     with st.container(horizontal=True, vertical_alignment="center"):
         literal.quiet(" · ".join(said))
         tasks.link(card["task"])
@@ -33,7 +34,7 @@ def progress(card: Item) -> None:
 
 def changes(changed: list[Item]) -> None:
     for each in changed:
-        how = "was deleted" if each["deleted"] else f"was changed by {each['by']}"
+        how = "was deleted" if each["deleted"] else f"was changed by {literal.who(each['by'])}"
         what = f'Since this was drafted, the record "{each["id"]}" in {each["collection"]} {how}.'
         if each["before"] is None:
             literal.alert(exact.visible(f"{what} You may not read that collection."), "warning")

@@ -31,8 +31,9 @@ def draw() -> None:
     places[:] = _keeping(places, set(shown))
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        literal.text(f"{literal.counted(waiting['open'], 'card')} waiting, oldest first", strong=True)
-        if session.may("signoff/approve"):
+        if places:
+            literal.text(f"{literal.counted(waiting['open'], 'card')} waiting, oldest first", strong=True)
+        if places and session.may("signoff/approve"):
             card_keys.buttons(ids)
     with st.container():
         drawn = [each for place in places for each in _draw_together([shown[card_id] for card_id in place])]
@@ -111,6 +112,6 @@ def _recent(agent: str | None, shown: dict[str, Item]) -> None:
         with request:
             literal.text(cards.heading(card), quiet=cards.summary(card))
         with by:
-            literal.text(card["decided_by"], quiet=card["reason"], label="By")
+            literal.text(literal.who(card["decided_by"]), quiet=card["reason"], label="By")
         with more:
             session.link("signoffs", f"Card {card['id']}", id=card["id"])

@@ -84,11 +84,11 @@ def summary(card: Item) -> str:
 
 def decision(card: Item) -> str:
     if card["status"] == "answered":
-        return exact.visible(f"It was answered by {card['decided_by']}: {as_typed(card['value'])}")
+        return exact.visible(f"It was answered by {literal.who(card['decided_by'])}: {as_typed(card['value'])}")
     if card["status"] == "expired":
         return "It expired before anyone decided it."
     verb = "sent back for changes" if card["status"] == "returned" else card["status"]
-    return exact.visible(f"It was {verb} by {card['decided_by']}. {card['reason'] or ''}")
+    return exact.visible(f"It was {verb} by {literal.who(card['decided_by'])}. {card['reason'] or ''}")
 
 
 def may_decide(card: Item) -> bool:

@@ -8,7 +8,7 @@ from uuid import uuid4
 import streamlit as st
 
 from wakeful.engine.refusals import Invalid, no_such
-from wakeful.pages.widgets import layout, session
+from wakeful.pages.widgets import layout, literal, session
 from wakeful.pages.widgets.form import forget
 from wakeful.pages.widgets.session import Item
 
@@ -44,7 +44,8 @@ class Draft:
     def take_in(self, stored: Item, merged: Item) -> None:
         """Go on from a version that someone else has saved."""
         self.saved, self.version = stored["declaration"], stored["version"]
-        self.notes = [f"The changes of {stored['saved_by']} are now in the form, with yours. Nothing is saved yet."]
+        who = literal.who(stored["saved_by"])
+        self.notes = [f"The changes of {who} are now in the form, with yours. Nothing is saved yet."]
         self.restart(merged)
 
 

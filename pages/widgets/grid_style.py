@@ -10,7 +10,7 @@ CSS = """<style>
 [class*="st-key-row-agent-"] {
   grid-template-rows: auto 1fr;
   grid-template-areas: "name word wakes runs last open next spark" "purpose why wakes runs last open next spark";
-  & > * { width: auto; min-width: 0; margin: 0; }
+  & > * { width: auto; min-width: 0; margin: 0 !important; }
   & .wk { font-size: inherit; }
   & .wk-quiet { font-size: .85rem; }
   & [data-testid="stPageLink"], & [data-testid="stPageLink"] > * { margin: 0; }
@@ -18,7 +18,7 @@ CSS = """<style>
   & [data-testid="stPageLink"] :is(span, p) { white-space: normal; overflow-wrap: anywhere; }
   & > :nth-child(1) { grid-area: name; }
   & > :nth-child(2) { grid-area: purpose; }
-  & > :nth-child(3) { grid-area: word; margin: -.15rem 0 .2rem; }
+  & > :nth-child(3) { grid-area: word; margin: -.15rem 0 .2rem !important; }
   & > :nth-child(4) { grid-area: why; }
   & > :nth-child(5) { grid-area: wakes; }
   & > :nth-child(6) { grid-area: runs; }

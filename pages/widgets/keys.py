@@ -30,7 +30,7 @@ def _fields(form: Form) -> None:
 
 
 def _card(key: Item) -> None:
-    whose = f"the account {key['account']}" if key["account"] else key["person"].removeprefix("person:")
+    whose = f"the account {key['account']}" if key["account"] else literal.who(key["person"])
     held = "All that its account holds" if key["permissions"] is None else ", ".join(key["permissions"]) or "Nothing"
     ends, used = (key[each] and session.local(key[each]) for each in ("expires_at", "used_at"))
     _SECTION.header(key["name"], f"Acts for {whose}\n{held}", "expired" if key["expired"] else None)

@@ -12,7 +12,7 @@ from wakeful.pages.widgets import literal, session
 _Colour = Literal["red", "orange", "green", "blue", "gray"]
 _COLOURS: dict[_Colour, tuple[str, ...]] = {
     "red": ("late", "failing", "failed", "refused", "looping", "broken", "missing", "dead", "over_budget", "expired"),
-    "orange": ("waiting", "blocked", "stale", "not_connected", "unknown"),
+    "orange": ("waiting", "blocked", "stale", "not_connected", "unknown", "silent", "backlogged"),
     "green": (
         "healthy",
         "done",
@@ -36,6 +36,11 @@ def heading(title: str, about: str) -> DeltaGenerator:
             st.title(title, anchor=False)
             literal.quiet(about)
         return st.container(horizontal=True, width="content", vertical_alignment="center")
+
+
+def filters(widths: Sequence[float]) -> Sequence[DeltaGenerator]:
+    """A row of filters. On a phone they go two abreast, so that the list starts on the first screen."""
+    return st.container(key="filters").columns(widths, vertical_alignment="center")
 
 
 class Table:

@@ -33,6 +33,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def who(actor: str) -> str:
+    """A person by their address alone, and anything else with its kind, so that no agent passes for a person."""
+    return actor.removeprefix("person:").replace(":", " ", 1)
+
+
 def quiet(words: str) -> None:
     st.html(_line(words, "wk-quiet"))
 

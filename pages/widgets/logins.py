@@ -15,7 +15,7 @@ def draw() -> None:
         who, *times, action = table.row(login["id"])
         with who:
             what = _UNUSED.get(login["kind"]) or login["browser"] or "A browser"
-            literal.text(login["actor"].removeprefix("person:"), strong=True, quiet=what)
+            literal.text(literal.who(login["actor"]), strong=True, quiet=what)
         moments = {"Since": login["created_at"], "Last used": login["used_at"], "Ends": login["expires_at"]}
         for cell, (label, moment) in zip(times, moments.items(), strict=True):
             with cell:

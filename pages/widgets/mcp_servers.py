@@ -39,7 +39,7 @@ def _card(server: Item) -> None:
     marked = [f"{label}: {', '.join(server[mark])}" for mark, label in _MARKS.items() if server[mark]]
     literal.quiet("\n".join(marked if server["free"] else ["Every tool needs a sign-off.", *marked]))
     with st.container(horizontal=True):
-        asked = st.button("Check now", f"check-mcp-{name}")
+        asked = session.may("mcp/tools", name) and st.button("Check now", f"check-mcp-{name}")
         _SECTION.edit_button(declared)
     if asked:
         with st.spinner("Connecting"):

@@ -43,7 +43,7 @@ def _card(model: Item) -> None:
     more = f" and {len(agents) - _MOST_AGENTS_NAMED:,} more" * (len(agents) > _MOST_AGENTS_NAMED)
     literal.quiet(f"Used by {', '.join(agents[:_MOST_AGENTS_NAMED])}{more}." if agents else "No agent uses it yet.")
     with st.container(horizontal=True):
-        asked = st.button("Test", f"test-model-{name}")
+        asked = session.may("model/test", name) and st.button("Test", f"test-model-{name}")
         _SECTION.edit_button(model["declaration"])
     if asked:
         try:

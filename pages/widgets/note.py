@@ -55,7 +55,8 @@ def draw(domain: str, key: str) -> None:
 
 def _about(revision: Item) -> str:
     did = "written" if revision["text"] else "deleted"
-    return f"Version {revision['version']}, {did} by {revision['actor']} on {session.local(revision['time'])}"
+    who, when = literal.who(revision["actor"]), session.local(revision["time"])
+    return f"Version {revision['version']}, {did} by {who} on {when}"
 
 
 def _guard(latest: Item) -> int:
@@ -66,8 +67,11 @@ def _read(which: Item, latest: Item, state: dict[str, Any]) -> None:
     literal.passage(latest["text"])
     with st.container(horizontal=True):
         opened = {"text": latest["text"], "opened": latest["version"], "over": latest["version"]}
-        st.button("Correct", icon=":material/edit:", on_click=state.update, args=(opened,))
-        if layout.confirmed("Delete", f"note version {latest['version']}", "Agents stop seeing it. Its history stays."):
+        if session.may("knowledge/put", which["domain"]):
+            st.button("Correct", icon=":material/edit:", on_click=state.update, args=(opened,))
+        if session.may("knowledge/delete", which["domain"]) and layout.confirmed(
+            "Delete", f"note version {latest['version']}", "Agents stop seeing it. Its history stays."
+        ):
             with acting.attempt():
                 session.call("knowledge/delete", **which, if_version=latest["version"])
 
@@ -84,7 +88,7 @@ def _correct(which: Item, latest: Item, state: dict[str, Any]) -> None:
         session.call("knowledge/put", **which, text=text, if_version=state["over"])
     except Conflict:
         state["over"] = _guard(latest)
-        changed = f"{latest['actor']} changed it meanwhile: see its history, below."
+        changed = f"{literal.who(latest['actor'])} changed it meanwhile: see its history, below."
         literal.alert(f"Not saved, because {changed} Save again to replace that version with yours.", "warning")
     except Refusal as refusal:
         literal.alert(refusal.message)
@@ -104,7 +108,7 @@ def _history(which: Item, latest: Item) -> None:
                 literal.text(_about(revision))
                 if revision["task"]:
                     tasks.link(revision["task"])
-                if revision["text"] not in (None, latest["text"]):
+                if revision["text"] not in (None, latest["text"]) and session.may("knowledge/put", which["domain"]):
                     _restore(which, revision, latest)
             st.code(_difference(before, revision), language="diff", wrap_lines=True)
     pager.buttons(str(versions[-1]["version"]) if len(versions) > _A_PAGE else None)

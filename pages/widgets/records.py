@@ -83,7 +83,7 @@ def _edit(held_in: Item, state: dict[str, Any]) -> None:
     collection, record = held_in["name"], state["record"]
     key = f"record/{state['key']}/{record.get('id')}/{record.get('_version')}"
     if record:
-        changed = f"Version {record['_version']}, by {record['_updated_by']}"
+        changed = f"Version {record['_version']}, by {literal.who(record['_updated_by'])}"
         literal.text(record["id"], strong=True, quiet=changed)
         which = {"id": record["id"], "if_version": record["_version"]}
     else:

@@ -62,7 +62,7 @@ def _changes(secret: Item) -> Iterator[str]:
     changes = {secret[f"{key}_at"]: (verb, secret[f"{key}_by"]) for verb, key in _CHANGES.items()}
     for moment, (verb, actor) in changes.items():
         if moment:
-            yield f"{verb} {session.local(moment)}" + (f" by {actor}" if actor else "")
+            yield f"{verb} {session.local(moment)}" + (f" by {literal.who(actor)}" if actor else "")
 
 
 def _connect(secret: Item) -> None:

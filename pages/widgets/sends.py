@@ -30,7 +30,7 @@ def draw() -> None:
 
 
 def _filters() -> str:
-    first, *cells = st.columns(len(_TYPED) + 1)
+    first, *cells = layout.filters([1] * (len(_TYPED) + 1))
     wanted = {
         "status": first.selectbox("Status", _STATUSES, None, key="status", placeholder="Any", bind="query-params")
     }
@@ -70,7 +70,7 @@ def _approver(effect: Item) -> tuple[str, str | None]:
             effect["edited"] and f"Edited {', '.join(effect['edited'])}.",
             under and f"{under} covered it at first.",
         ]
-        return effect["approver"], " ".join(filter(None, notes))
+        return literal.who(effect["approver"]), " ".join(filter(None, notes))
     if under:
-        return under, f"Granted by {effect['granter']}"
+        return under, f"Granted by {literal.who(effect['granter'])}"
     return ("No sign-off was needed" if effect["attempts"] else "Nobody"), None

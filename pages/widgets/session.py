@@ -1,7 +1,7 @@
 """One browser tab: its viewer, their time zone, and the way to ops and to other pages."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,6 +18,7 @@ from wakeful.engine.runtime import Engine
 Item = dict[str, Any]
 
 _A_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d")
+_ON_SEVERAL_PAGES = ("agent", "find", "q", "status", "tab", "text")
 
 
 class SignedOut(Exception):
@@ -91,11 +92,14 @@ def with_local_times(said: str) -> str:
     return _A_TIME.sub(lambda time: local(datetime.fromisoformat(time[0])), said)
 
 
-def navigate(pages: Sequence[st.Page], barred: Collection[str]) -> st.Page:
-    st.session_state.update(pages={page.url_path: page for page in pages}, barred=barred)
-    page = st.navigation(pages, position="top")
+def navigate(menus: Mapping[str, list[st.Page]], barred: Collection[str]) -> st.Page:
+    st.session_state.update(pages={page.url_path: page for pages in menus.values() for page in pages}, barred=barred)
+    page = st.navigation(menus, position="top")
     if st.session_state.get("visiting") != page.url_path:
         st.session_state.update(visiting=page.url_path, visit={})
+        # Streamlit would hand one page's value to the next page's widget of the same key, whatever its kind.
+        for key in _ON_SEVERAL_PAGES:
+            st.session_state.pop(key, None)
     return page
 
 

@@ -8,6 +8,7 @@ _CSS = """<style>
 [data-testid="stPageLink"] p { font-size: 1rem; font-weight: 600;
   color: color-mix(in srgb, #0d9488 75%, currentColor); }
 [role="radio"][aria-checked="true"] p, [role="tab"][aria-selected="true"] p { font-weight: 600; }
+input { text-overflow: ellipsis; }
 input::placeholder { font-style: italic; opacity: .75; }
 .wk { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.45; }
 .wk-strong { font-weight: 600; }
@@ -29,6 +30,7 @@ input::placeholder { font-style: italic; opacity: .75; }
 @media (max-width: 640px) {
   [class*="st-key-head-"] { display: none; }
   [class*="st-key-row-"] [data-testid="stHorizontalBlock"] { gap: .25rem; }
+  .st-key-filters [data-testid="stColumn"] { flex: 1 1 40%; min-width: 40%; }
   .wk-label { display: inline; opacity: .72; }
 }
 </style>"""

@@ -115,10 +115,11 @@ def about(task: Item) -> str:
 def action(task: Item) -> None:
     if task["status"] in ("failed", "cancelled"):
         about = "With the subscriber as it is now. No finished step is repeated."
-        if st.button("Retry", key=f"retry-{task['id']}", icon=":material/replay:", help=about):
+        may_retry = session.may("task/retry", task["agent"])
+        if may_retry and st.button("Retry", key=f"retry-{task['id']}", icon=":material/replay:", help=about):
             with acting.attempt():
                 session.call("task/retry", id=task["id"])
-    elif task["status"] != "done":
+    elif task["status"] != "done" and session.may("task/cancel", task["agent"]):
         consequence = "Its sign-offs are withdrawn. A request that has already left cannot be called back."
         if layout.confirmed("Cancel", f"task {task['id']} run {task['run']}", consequence):
             with acting.attempt():

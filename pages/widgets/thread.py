@@ -15,7 +15,7 @@ from wakeful.pages.widgets.session import Item
 _AT_ONCE = 25
 _MOST = 1000
 _MOST_CARDS = 10
-_HEIGHT = 480
+_HEIGHT = 400
 
 
 class _Entry(NamedTuple):
@@ -124,7 +124,8 @@ class Thread:
         bubble = st.chat_message("assistant" if its_own else "user", avatar=_avatar(message["author"]))
         with bubble.container(gap="xxsmall"):
             about = f" · in reply to card {message['signoff']}" if message["signoff"] and not its_own else ""
-            literal.quiet(f"{self.agent if its_own else message['author']} · {session.local(message['time'])}{about}")
+            author = self.agent if its_own else literal.who(message["author"])
+            literal.quiet(f"{author} · {session.local(message['time'])}{about}")
             literal.passage(message["text"])
             replies = (each for each in self._messages["items"] if each is not message)
             if asked and asked["decided_by"] and all(each["signoff"] != asked["id"] for each in replies):

@@ -134,6 +134,6 @@ def _bar(step: Item, start: datetime, end: datetime) -> None:
 def _in_words(line: Item) -> str:
     detail = line["detail"] or ""
     what = headline(line["topic"]) + (f" ({line['step']})" if line["step"] else "")
-    who = f" by {line['actor']}" if line["topic"] == "task.retried" else ""
+    who = f" by {literal.who(line['actor'])}" if line["topic"] == "task.retried" else ""
     said = session.with_local_times(detail) if line["topic"] == "task.blocked" else detail
     return f"{session.local(line['time'])} · {what}{who}{f': {said}' if said else ''}"

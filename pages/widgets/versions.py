@@ -25,7 +25,7 @@ def draw(agent: Item) -> None:
         with saved:
             literal.text(session.local(version["time"]), label="Saved")
         with by:
-            literal.text(version["actor"].removeprefix("person:"), label="By")
+            literal.text(literal.who(version["actor"]), label="By")
         with buttons, st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
             if may_restore and document and document != agent["declaration"]:
                 _restore(agent, version)

@@ -47,7 +47,7 @@ def test_two_people_racing_on_one_card_send_it_once_and_only_as_it_was_shown(ser
     colleague.goto(f"{server.url}/signoffs?id={card_id}")
     mine, theirs = card_on(visit("/signoffs"), card_id), card_on(colleague, card_id)
     click(theirs, "Claim")
-    expect(mine).to_contain_text("Claimed by person:b@example.com")
+    expect(mine).to_contain_text("Claimed by b@example.com")
     expect(button(mine, "Approve")).to_be_disabled()
     click(theirs, "Release")
     expect(button(mine, "Approve")).to_be_enabled()

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 from playwright.sync_api import expect
 
@@ -33,6 +34,7 @@ def test_rows_come_and_go_with_their_files_say_what_is_unknown_and_are_found_by_
     expect(row(page, "greeter")).to_contain_text("Package: dropped")
     (package / "agents" / "greeter.yaml").unlink()
     expect(row(page, "greeter")).to_have_count(0)
+    shutil.rmtree(package)
 
     server.op("record/put", collection="status", id="job", data={"checked_at": "2027-04-14T00:00:00Z", "state": "open"})
     expect(row(page, "nightly")).to_contain_text(re.compile("14 Apr 2027, 08:00:00.*checked_at", re.DOTALL))

@@ -12,7 +12,7 @@ def test_a_page_is_written_stays_fresh_downloads_and_shows_outside_text_as_text(
     image = f"![x]({outside.url}/a) <img src={outside.url}/b>"
     server.op("record/put", collection="sales", id="1", data={"who": f"={image}", "amount": 9007199254740993})
     page = visit("/notebook", timezone_id="Asia/Singapore")
-    expect(page.get_by_text("No agent has called a model in these days.")).to_be_visible()
+    expect(page.get_by_text("What each agent has spent on models")).to_be_visible()
 
     click(page, "New page")
     fill(page, "Page title", "Big sales")

@@ -22,8 +22,8 @@ def guest(browser, server):
         server.request(f"{noun}/delete", {"name": "support"})
 
 
-def pages_of(page):
-    return page.get_by_test_id("stTopNavLink").filter(visible=True)
+def entries_of(page):
+    return page.get_by_test_id(re.compile("^stTopNav(Link|Section)$")).filter(visible=True)
 
 
 def test_someone_in_an_invited_group_signs_in_at_a_real_provider_and_lands_on_their_link(server, visit, guest):
@@ -59,7 +59,8 @@ def test_someone_in_an_invited_group_signs_in_at_a_real_provider_and_lands_on_th
 
 
 def test_the_console_offers_an_invited_person_only_what_their_role_holds_just_now(server, visit, guest):
-    server.op("agent/put", **agent(publish()))
+    server.op("agent/put", **agent(publish(data="{{ event.data.absent }}")))
+    server.publish()
     server.op("ingress/create", name="in", scheme="token")
     server.op("record/put", collection="deals", data={"n": 1})
     owner = visit("/team")
@@ -72,6 +73,8 @@ def test_the_console_offers_an_invited_person_only_what_their_role_holds_just_no
 
     expect(guest.get_by_role("link", name="scout")).to_be_visible()
     for title, shown, withheld in (
+        ("Tasks", "Failed", "Retry"),
+        ("Knowledge", "scout", "Add a note"),
         ("Data", "Tick a row to read it.", "Add record|New collection|Import"),
         ("Connections", "Recent deliveries", "Create ingress|Delete|Secrets|API keys|Send a test"),
         ("Team", EMAIL, "People|Provider"),
@@ -83,8 +86,8 @@ def test_the_console_offers_an_invited_person_only_what_their_role_holds_just_no
 
     server.op("role/put", name="support", permissions=["topic/list"])
     server.op("person/put", email=EMAIL, roles=["support"])
-    expect(pages_of(guest)).to_contain_text(["Topics", "Team"])
-    expect(pages_of(guest)).to_have_count(2)
+    expect(entries_of(guest)).to_contain_text(["Explore", "Set up"])
+    expect(entries_of(guest)).to_have_count(2)
     guest.goto(f"{server.url}/data")
     expect(guest.get_by_text("Your role does not include this page")).to_be_visible()
     guest.goto(server.url)

@@ -146,7 +146,7 @@ def test_a_task_is_made_for_later_with_a_record_then_cancelled_and_retried(serve
 
 def test_events_that_went_by_in_a_pause_are_offered_and_run_or_dismissed(server, visit):
     subscribers = [{"name": name, "trigger": {"topic": f"app.{name}"}, "do": publish()} for name in ("one", "two")]
-    server.op("agent/put", name="pair", subscribers=subscribers)
+    server.op("agent/put", name="twins", subscribers=subscribers)
     page = visit("/")
     click(page, "Pause everything")
     click(page, "Yes, pause everything")
@@ -158,14 +158,14 @@ def test_events_that_went_by_in_a_pause_are_offered_and_run_or_dismissed(server,
     expect(banner).to_be_visible()
 
     click(page, "Resume everything")
-    expect(page.get_by_text("2 events for pair went by")).to_be_visible()
-    assert tasks_of(server, "pair") == []
-    page.get_by_role("link", name="pair").click()
+    expect(page.get_by_text("2 events for twins went by")).to_be_visible()
+    assert tasks_of(server, "twins") == []
+    page.get_by_role("link", name="twins").click()
     two = page.locator(".st-key-row-subscriber-two")
     click(two, "Pause")
     expect(two).to_contain_text("Paused")
     server.publish("app.two")
-    expect(page.get_by_text("3 events for pair went by")).to_be_visible()
+    expect(page.get_by_text("3 events for twins went by")).to_be_visible()
     click(page, "Run them")
     expect(page.get_by_text("Made 2 tasks")).to_contain_text("The rest wait for a paused subscriber.")
 
@@ -174,7 +174,7 @@ def test_events_that_went_by_in_a_pause_are_offered_and_run_or_dismissed(server,
     click(page, "Dismiss it")
     click(page, "Yes, dismiss it")
     expect(page.get_by_text("went by")).to_have_count(0)
-    assert [task["subscriber"] for task in tasks_of(server, "pair")] == ["one", "one"]
+    assert [task["subscriber"] for task in tasks_of(server, "twins")] == ["one", "one"]
 
 
 def test_a_topic_is_declared_found_and_read(server, visit):

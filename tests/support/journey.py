@@ -15,6 +15,7 @@ from support.waiting import PATIENCE_SECONDS, eventually
 API_KEY = "canary-7f3a9c1e5b"
 
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_MENUS = {"Explore": ("Map", "Topics", "Data", "Knowledge", "Notebook"), "Set up": ("Connections", "Team")}
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -35,7 +36,9 @@ def settle(page):
 
 
 def go(page, title):
-    page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
+    if menu := next((menu for menu, titles in _MENUS.items() if title in titles), None):
+        page.get_by_test_id("stTopNavSection").filter(has_text=menu, visible=True).click()
+    page.get_by_test_id("stTopNavDropdownLink" if menu else "stTopNavLink").filter(has_text=title).click()
     expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
     settle(page)
 
