@@ -14,11 +14,10 @@ from wakeful.engine.records import Collections
 from wakeful.engine.refusals import Refusal, TooLarge
 from wakeful.engine.sources.partners.partner import Partner
 from wakeful.store import records
-from wakeful.store.counting import Counted
+from wakeful.store.counting import Counted, Test
 from wakeful.store.effects import Signoff
 from wakeful.store.errors import BadQuery
 from wakeful.store.paging import Asked
-from wakeful.store.q import Condition
 from wakeful.store.tasks import Task
 
 if TYPE_CHECKING:
@@ -46,12 +45,12 @@ class Counts:
         self._engine, self._figures = engine, known
         self._abroad: Abroad[int] = Abroad(engine)
         self._kept: dict[Query, tuple[object, OpenItems]] = {}
-        self._conditions: dict[tuple[str, str | None], Condition] = {}
+        self._tests: dict[tuple[str, str | None], Test] = {}
 
     def read(self, queries: set[Query]) -> dict[Query, OpenItems]:
         collections, cells = self._engine.service(Collections), {}
         if self._kept.keys() - queries:
-            self._kept, self._conditions = {each: self._kept[each] for each in queries & self._kept.keys()}, {}
+            self._kept, self._tests = {each: self._kept[each] for each in queries & self._kept.keys()}, {}
         self._abroad.keep_only(queries)
         scans: defaultdict[tuple[str, str | None], list[Query]] = defaultdict(list)
         for query in queries:
@@ -77,32 +76,32 @@ class Counts:
         sound = {}
         for query in queries:
             try:
-                sound[query] = self._condition(query)
+                sound[query] = self._test(query)
             except BadQuery as error:
                 yield query, OpenItems(state="failed", why=str(error))
         if sound:
             yield from self._scan(sound)
 
-    def _scan(self, queries: Mapping[Query, Condition]) -> Iterator[tuple[Query, OpenItems]]:
-        first, conditions = next(iter(queries)), {query.q: condition for query, condition in queries.items()}
+    def _scan(self, queries: Mapping[Query, Test]) -> Iterator[tuple[Query, OpenItems]]:
+        first, tests = next(iter(queries)), {query.q: test for query, test in queries.items()}
         try:
             # A statement that fails ends its transaction, so it has one of its own.
             with self._engine.store.reading() as reader:
-                found = counted(first.source).scan(reader, {each.of for each in queries}, list(conditions.values()))
+                found = counted(first.source).scan(reader, {each.of for each in queries}, list(tests.values()))
         except BadQuery as error:
-            if len(conditions) == 1:
+            if len(tests) == 1:
                 yield from ((query, OpenItems(state="failed", why=str(error))) for query in queries)
                 return
-            for q in conditions:
+            for q in tests:
                 yield from self._scan({query: each for query, each in queries.items() if query.q == q})
             return
-        place = {q: at for at, q in enumerate(conditions)}
+        place = {q: at for at, q in enumerate(tests)}
         yield from ((query, OpenItems(state="ok", count=found[query.of][place[query.q]])) for query in queries)
 
-    def _condition(self, query: Query) -> Condition:
-        if (key := (query.source, query.q)) not in self._conditions:
-            self._conditions[key] = counted(query.source).condition(self._engine.store.database, query.q)
-        return self._conditions[key]
+    def _test(self, query: Query) -> Test:
+        if (key := (query.source, query.q)) not in self._tests:
+            self._tests[key] = counted(query.source).test(self._engine.store.database, query.q)
+        return self._tests[key]
 
     def _from_partner(self, query: Query) -> OpenItems:
         version = self._figures.version_of_collection(query.of)

@@ -112,7 +112,7 @@ class Grid(Service):
     def review(self, agent: Agent) -> Iterator[str]:
         if items := agent.open_items:
             try:
-                counted(items.source).condition(self.engine.store.database, items.q)
+                counted(items.source).test(self.engine.store.database, items.q)
             except BadQuery as error:
                 yield f"Its open items cannot be counted. {error}"
 
