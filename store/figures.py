@@ -42,6 +42,7 @@ class Load(NamedTuple):
 
     unfinished: int
     retrying: int
+    """Those whose last attempt failed, and whose next is due or under way."""
     needing_a_model: int
     over_budget: int
     queued: int
@@ -84,10 +85,12 @@ def pasts(reader: Reader, after: int, whole: Collection[str] = ()) -> list[tuple
 def loads(reader: Reader) -> list[tuple[str, str, Load]]:
     count, made, by = sa.func.count(), sa.func.min(Task.c.created_at), (Task.c.agent, Task.c.subscriber)
     queued = ((Task.c.status == "ready") & (Task.c.run == 0)) | (Task.c.waiting_for == "rate")
+    retrying = (Task.c.waiting_for == "retry") | ((Task.c.status != "blocked") & Task.c.error.is_not(None))
     query = sa.select(
         *by,
         count,
-        *(count.filter(Task.c.waiting_for == each) for each in ("retry", "model", "budget")),
+        count.filter(retrying),
+        *(count.filter(Task.c.waiting_for == each) for each in ("model", "budget")),
         count.filter(queued),
         made.filter(queued),
         sa.func.min(Task.c.active_at).filter(Task.c.status == "running"),

@@ -43,7 +43,7 @@ def events_between(reader: Reader, topics: Collection[str], start: datetime, end
     return chain.from_iterable(events.in_portions(reader, wanted, 200))
 
 
-def latest_by_agent(reader: Reader, topic: str, since: datetime) -> dict[str, str]:
-    """The detail of each agent's latest line on a topic."""
-    query = sa.select(Event.c.agent, Event.c.detail).where(Event.c.topic == topic, Event.c.time >= since)
-    return dict(reader.execute(query.order_by(Event.c.id)))
+def latest_by_agent(reader: Reader, topic: str, since: datetime) -> list[Event]:
+    """Each agent's latest line on a topic."""
+    query = sa.select(sa.func.max(Event.c.id)).where(Event.c.topic == topic, Event.c.time >= since)
+    return reader.rows(Event, Event.c.id.in_([last for (last,) in reader.execute(query.group_by(Event.c.agent))]))

@@ -11,7 +11,7 @@ from typing import TypeVar
 from wakeful.engine.insight import silence
 from wakeful.engine.insight.silence import hour_of, start_of
 from wakeful.engine.routing.topics import overlap
-from wakeful.engine.work.causes import LOOP_STOPPED
+from wakeful.engine.work.causes import LOOP_STOPPED, agents_in
 from wakeful.store import effects, figures, held, topics
 from wakeful.store.figures import Hourly, Load, Past, Slots
 from wakeful.store.reader import Reader
@@ -97,7 +97,7 @@ class Figures:
         arrivals = figures.arrivals(reader, after, now - silence.REMEMBERED, SOURCES) if stirred(*SOURCES) else []
         slots = figures.slots(reader, after) if stirred("clock", "slot") else []
         if self.loops or stirred("loop"):
-            self.loops = topics.latest_by_agent(reader, LOOP_STOPPED, now - _LOOP_SHOWS_FOR)
+            self.loops = _loops(reader, now)
         self.cards, self.missed = effects.open_signoff_counts(reader), held.missed_counts(reader)
         self.next_slots, self.batches_due = figures.next_wakes(reader)
         loads: dict[str, dict[str, Load]] = {}
@@ -127,6 +127,17 @@ class Figures:
             for hours in counts.values():
                 for hour in [each for each in hours if each < oldest]:
                     del hours[hour]
+
+
+def _loops(reader: Reader, now: datetime) -> dict[str, str]:
+    """By agent. A stop's own words are only for those who see the agent that it was stopped at."""
+    stops = topics.latest_by_agent(reader, LOOP_STOPPED, now - _LOOP_SHOWS_FOR)
+    went_round = {
+        agent: f"It is part of a loop, which was stopped at another agent at {stop.time.isoformat(timespec='seconds')}."
+        for stop in stops
+        for agent in agents_in(stop)
+    }
+    return went_round | {str(stop.agent): str(stop.detail) for stop in stops}
 
 
 def _is_wild(source: str) -> bool:

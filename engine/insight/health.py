@@ -53,7 +53,7 @@ class Evidence(NamedTuple):
     has_run: bool
     open_signoffs: int
     loop: str | None
-    """The cycle, if one was lately stopped at this agent."""
+    """The evidence, if it is part of a loop that was lately stopped."""
     broken_source: str | None
     silent_source: str | None
     ledger: LastActivity | None
@@ -114,7 +114,7 @@ def _failures(of: Evidence) -> Iterator[Health]:
         if past.failed_at and not any(each.done_at and each.done_at > past.failed_at for each in later):
             yield Health("failing", LAST_TASK_FAILED, f"Read the error in the last task of {name}, and try it again.")
     if retrying := sum(load.retrying for load in of.loads.values()):
-        why = f"{_counted(retrying, 'task')} waiting to be tried again."
+        why = f"{_counted(retrying, 'task')} being tried again after a failure."
         yield Health("failing", why, "Read the error in its tasks. It passes by itself if the fault does.")
 
 

@@ -51,6 +51,15 @@ def loop_in(commit: Commit, cause: Cause, agent: str, subscriber: str, event: Ev
     return cycle
 
 
+def agents_in(stop: Event) -> set[str]:
+    """The agents that went round, by the note of a stopped loop."""
+    path = path_of(stop.data["agent"], stop.data["subscriber"])
+    return {each.partition("/")[0] for each in _last_round(stop.data["chain"], path)}
+
+
+def _last_round(chain: list[str], path: str) -> list[str]:
+    return chain[len(chain) - 1 - chain[::-1].index(path) :] if path in chain else []
+
+
 def _cycle(chain: list[str], path: str) -> str:
-    start = len(chain) - 1 - chain[::-1].index(path) if path in chain else 0
-    return f"The chain of causes keeps coming back: {' → '.join([*chain[start:], path])}."
+    return f"The chain of causes keeps coming back: {' → '.join([*(_last_round(chain, path) or chain), path])}."

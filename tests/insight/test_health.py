@@ -51,6 +51,28 @@ def test_a_subscribers_failure_is_cured_by_its_own_success_and_not_by_anothers(w
     assert word(wakeful) == "healthy"
 
 
+def test_an_agent_stays_failing_while_a_task_is_tried_again(wakeful, outside):
+    outside.answers.extend([Answer(429), Answer(after=(answering := threading.Event()))])
+    wakeful.op("agent/put", **sender(outside))
+    wakeful.publish()
+    assert word(wakeful) == "failing"
+
+    wakeful.advance(minutes=1)
+    eventually(lambda: len(outside.received) == 2, "the second attempt")
+    during = row(wakeful)["health"]
+    answering.set()
+    assert (during, word(wakeful)) == ("failing", "healthy")
+
+
+@pytest.mark.one_database
+def test_every_agent_in_a_loop_is_looping_and_the_one_that_set_it_off_is_not(wakeful):
+    for name, hears, tells in ("in", "ping", "a"), ("a", "a", "b"), ("b", "b", "a"):
+        do = {"op": "event/publish", "args": {"topic": f"app.{tells}"}}
+        wakeful.op("agent/put", **agent(do, {"topic": f"app.{hears}"}, name=name))
+    wakeful.publish()
+    assert [word(wakeful, name) for name in ("in", "a", "b")] == ["healthy", "looping", "looping"]
+
+
 def test_scheduler_gone_shows_the_slot_that_passed_and_a_manual_run_does_not_cure_it(wakeful):
     wakeful.op("agent/put", **agent(publish(), {"every": "10m"}))
     wakeful.op("agent/put", **agent(publish(), {"every": "25m", "catch_up": "skip"}, name="skipper"))
