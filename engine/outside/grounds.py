@@ -105,7 +105,8 @@ def token(card: Signoff, changes: Sequence[Change]) -> str:
 
 
 def _sightings_in(step: Step) -> Iterator[tuple[str, str, Fields | None]]:
-    if not step.op.startswith("record/"):
+    # The step that gathers a `for_each` has no input: each item is a step of its own.
+    if not step.op.startswith("record/") or step.input is None:
         return
     if isinstance(step.input, list):  # The records that the task was handed.
         for named, record in zip(step.input, step.result["items"], strict=True):

@@ -82,6 +82,21 @@ def test_two_different_people_must_approve_the_very_same_request(wakeful, outsid
     assert topics(wakeful).count("signoff.endorsed") == 2
 
 
+def test_a_card_rests_on_each_record_that_a_for_each_read(wakeful, outside):
+    for name in "ab":
+        wakeful.op("record/put", collection="prices", id=name, data={"cents": 500})
+    read = {"for_each": "{{ ['a', 'b'] }}", "op": "record/get", "args": {"collection": "prices", "id": "{{ item }}"}}
+    steps = {"prices": read, "bill": {**send(outside.url), "needs": "prices"}}
+    wakeful.op("agent/put", **agent({"pipeline": steps}, outside=[rule(outside, "always")]))
+    wakeful.publish()
+    card = wakeful.open_card()["id"]
+    assert wakeful.op("signoff/get", id=card)["records"] == 2
+
+    wakeful.op("record/patch", collection="prices", id="b", data={"cents": 600})
+
+    assert '"b" in prices has changed' in wakeful.refused(409, "signoff/approve", id=card)
+
+
 def test_a_card_is_stale_once_a_record_that_its_task_saw_has_changed(wakeful, outside):
     wakeful.op("record/put", collection="prices", id="basic", data={"cents": 500})
     steps = {
