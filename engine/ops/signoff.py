@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from wakeful.engine import faults
 from wakeful.engine.declarations.base import Declared
@@ -129,6 +129,13 @@ class Ticked(Approval):
 
 class Several(Declared):
     items: list[Ticked] = Field(min_length=1, max_length=200)
+
+    @field_validator("items")
+    @classmethod
+    def _each_once(cls, items: list[Ticked]) -> list[Ticked]:
+        if len({each.id for each in items}) < len(items):
+            raise ValueError("A card is named more than once. Give each one verdict.")
+        return items
 
 
 class Outcome(View):

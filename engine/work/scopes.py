@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from wakeful.engine.ops.registry import named
 from wakeful.engine.records import whole
 from wakeful.engine.refusals import NotFound
 from wakeful.engine.roster import path_of
@@ -23,10 +24,10 @@ async def scope_for(run: "Run") -> Scope:
     task = run.task
     scope = scope_of(run.event, await asyncio.to_thread(_events, run) if task.batch else None)
     partners = run.engine.service(Mounts).partners
-    if task.records and run.subscriber.do.op and not any(each["collection"] in partners for each in task.records):
+    if task.records and _never_waits(run) and not any(each["collection"] in partners for each in task.records):
         scope["records"] = await _records(run)
     elif task.records:
-        # A reaction of several steps must see the same at every run, and a partner may need asking again.
+        # Later runs must see the same, a card must know what it rests on, and a partner may need asking again.
         step = Step(run, "(records)", "record/get", input=task.records)
 
         async def read() -> None:
@@ -34,6 +35,11 @@ async def scope_for(run: "Run") -> Scope:
 
         scope["records"] = (await step.take(read)).result["items"]
     return scope
+
+
+def _never_waits(run: "Run") -> bool:
+    op = run.subscriber.do.op
+    return op is not None and named(op).kind != "step"
 
 
 def _events(run: "Run") -> list[Event]:

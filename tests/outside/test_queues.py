@@ -97,6 +97,19 @@ def test_a_card_rests_on_each_record_that_a_for_each_read(wakeful, outside):
     assert '"b" in prices has changed' in wakeful.refused(409, "signoff/approve", id=card)
 
 
+@pytest.mark.one_database
+def test_a_card_rests_on_the_records_that_its_task_was_handed(wakeful, outside):
+    wakeful.op("record/put", collection="prices", id="a", data={"cents": 500})
+    wakeful.op("agent/put", **agent(send(outside.url, json="{{ records }}"), outside=[rule(outside, "always")]))
+    wakeful.op("task/create", agent="scout", records=[{"collection": "prices", "id": "a"}])
+    card = wakeful.open_card()["id"]
+
+    wakeful.op("record/patch", collection="prices", id="a", data={"cents": 600})
+
+    assert '"a" in prices has changed' in wakeful.refused(409, "signoff/approve", id=card)
+    assert "more than once" in wakeful.refused(422, "signoff/decide", items=[{"id": card, "verdict": "reject"}] * 2)
+
+
 def test_a_card_is_stale_once_a_record_that_its_task_saw_has_changed(wakeful, outside):
     wakeful.op("record/put", collection="prices", id="basic", data={"cents": 500})
     steps = {
