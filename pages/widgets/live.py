@@ -12,7 +12,7 @@ from wakeful.pages.widgets.session import SignedOut
 V = TypeVar("V")
 
 _EVERY_SECONDS = 1
-_LONGEST_REST_SECONDS = 10
+_LONGEST_REST_SECONDS = 15
 _SHARE = 0.1
 _BURST_SECONDS = 8
 _REDRAW_SECONDS = 0.1
@@ -59,6 +59,8 @@ def _look_again() -> None:
         changed = any(look() != seen for look, seen in watched)
     except (Refusal, SignedOut):
         changed = True  # The page meets the same refusal, and says so.
-    _allowance.spend(time.monotonic() - began + changed * _REDRAW_SECONDS)
+    seconds = time.monotonic() - began
+    # Drawing the page looks at everything once more.
+    _allowance.spend(2 * seconds + _REDRAW_SECONDS if changed else seconds)
     if changed:
         st.rerun()
