@@ -1,5 +1,6 @@
 """The declarations in force, in memory, and indexed by topic."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
@@ -68,6 +69,8 @@ class Roster:
         self.accounts = {each.name: each for each in accounts}
         self.limited: dict[str, frozenset[str]] = {}
         """The roles of each agent that not everyone sees. A deleted one stays, as its history does."""
+        self.domains: defaultdict[str, set[str]] = defaultdict(set)
+        """The domains that each agent has had while it was limited. Its notes stay in one that it leaves."""
         self.paused: dict[str, datetime] = {}
         """When each paused `agent`, `agent/subscriber` or `EVERYTHING` was paused."""
         self._index: TopicIndex[tuple[Member, str]] = TopicIndex()
@@ -83,6 +86,7 @@ class Roster:
         else:
             self.members[name] = member
             self.limit(name, member.declared.visible_to)
+            self.note_domain(member.declared)
             for subscriber in member.listeners.values():
                 self._index.add(pattern_of(name, subscriber), (member, subscriber.name))
         self.version = version
@@ -90,6 +94,10 @@ class Roster:
     def remember(self, gone: Member) -> None:
         self.deleted[gone.name] = gone
         self.limit(gone.name, gone.declared.visible_to)
+
+    def note_domain(self, agent: Agent) -> None:
+        if agent.visible_to:
+            self.domains[agent.name].add(agent.domain)
 
     def last(self, name: str) -> Member | None:
         """The agent as it is, or as it was when it was deleted."""
@@ -115,12 +123,9 @@ class Roster:
 
     def hides_domain(self, domain: str, caller: Caller) -> bool:
         """Whether its notes are those of an agent that the caller may not see."""
-
-        def is_of_any(members: Iterable[Member | None]) -> bool:
-            return any(each and each.declared.domain == domain for each in members)
-
-        # A deleted agent's domain may have been given to another.
-        return is_of_any(map(self.last, self.hidden_from(caller))) and not is_of_any(self.seen_by(caller))
+        was_theirs = any(domain in self.domains.get(name, ()) for name in self.hidden_from(caller))
+        # It may since have been given to another.
+        return was_theirs and not any(each.declared.domain == domain for each in self.seen_by(caller))
 
     def keeps_from(self, event: Event, caller: Caller) -> bool:
         """What a limited agent publishes or writes is meant for others to act on. The rest is its own story."""

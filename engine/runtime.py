@@ -16,6 +16,7 @@ import uvloop
 from wakeful.engine.alarms import PULSE_SECONDS, Alarms
 from wakeful.engine.commit import Commit
 from wakeful.engine.credentials import Credentials
+from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.home import Home
 from wakeful.engine.ops.registry import ops
 from wakeful.engine.outside.http import HttpClient
@@ -150,6 +151,8 @@ class Engine:
         self.roster = Roster(agents.in_force(commit), commit.rows(Account))
         for gone in agents.last_of_deleted(commit):
             self.roster.remember(Member(gone))
+        for saved in agents.mentioning(commit, "visible_to"):
+            self.roster.note_domain(Agent.model_validate(saved.document))
         self.roster.paused = {switch.name: switch.since for switch in commit.rows(agents.Switch)}
         ops()  # Importing the ops defines every service.
         self.services = {kind: kind(commit) for kind in Service.__subclasses__()}

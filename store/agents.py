@@ -47,3 +47,8 @@ def last_of_deleted(reader: Reader) -> list[Declaration]:
     return reader.rows(
         Declaration, Declaration.c.id.in_(sa.select(written).group_by(Declaration.c.agent).having(written < last))
     )
+
+
+def mentioning(reader: Reader, key: str) -> list[Declaration]:
+    """At least every version, of any agent, that has this key."""
+    return reader.rows(Declaration, sa.cast(Declaration.c.document, sa.String).contains(f'"{key}"'))

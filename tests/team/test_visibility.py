@@ -133,3 +133,12 @@ def test_a_permission_for_one_agent_shows_only_its_tasks_and_cards(wakeful, payr
     assert [said(wakeful, token, "task/get", id=by_agent[each])[0] for each in ("scout", "payroll")] == [200, 404]
     assert "payroll" not in said(wakeful, token, "signoff/list")[1]
     assert said(wakeful, token, "signoff/reject", id=wakeful.open_card()["id"])[0] == 403
+
+
+def test_notes_stay_hidden_in_a_domain_that_a_limited_agent_has_left(wakeful):
+    wakeful.op("agent/put", name="payroll", visible_to=["finance"], knowledge={"domain": "pay"})
+    wakeful.op("knowledge/put", domain="pay", key="salary", text="high")
+    wakeful.op("agent/put", name="payroll", visible_to=["finance"])
+    wakeful.restart()
+
+    assert said(wakeful, key(wakeful, *ALL_BUT_OWNING), "knowledge/list", domain="pay")[0] == 404
