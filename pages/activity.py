@@ -6,8 +6,9 @@ import streamlit as st
 
 from wakeful.engine.insight.wording import headline
 from wakeful.engine.refusals import Invalid
-from wakeful.pages.widgets import activity_filters, layout, lines, literal, session, volume
+from wakeful.pages.widgets import layout, literal, session
 from wakeful.pages.widgets.session import Item
+from wakeful.pages.widgets.work import activity_filters, lines, volume
 
 _A_PAGE = 30
 

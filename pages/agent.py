@@ -6,24 +6,10 @@ from functools import partial
 import streamlit as st
 
 from wakeful.engine.declarations.agent import Agent
-from wakeful.pages.widgets import (
-    acting,
-    declaration,
-    desk,
-    grid,
-    layout,
-    links,
-    literal,
-    live,
-    open_items,
-    owners,
-    pausing,
-    session,
-    spend,
-    tasks,
-    versions,
-)
+from wakeful.pages.widgets import acting, layout, literal, live, owners, session
+from wakeful.pages.widgets.agents import declaration, desk, grid, links, open_items, pausing, spend, versions
 from wakeful.pages.widgets.session import Item
+from wakeful.pages.widgets.work import tasks
 
 _RECENT = 15
 

@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from wakeful.pages.widgets import (
-    access,
+from wakeful.pages.widgets import access, layout
+from wakeful.pages.widgets.connections import (
     channels,
     folders,
     ingresses,
     keys,
-    layout,
     mailboxes,
     mcp_servers,
     models,

@@ -24,7 +24,8 @@ from wakeful.pages import (
     topics,
 )
 from wakeful.pages import map as map_page
-from wakeful.pages.widgets import access, literal, live, pausing, session, style
+from wakeful.pages.widgets import access, literal, live, session, style
+from wakeful.pages.widgets.agents import pausing
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,9 @@ from typing import Any
 import streamlit as st
 
 from wakeful.engine.refusals import Conflict, Refusal
-from wakeful.pages.widgets import importing, layout, literal, live, making, owners, partners, records, session
+from wakeful.pages.widgets import layout, literal, live, making, owners, session
+from wakeful.pages.widgets.connections import partners
+from wakeful.pages.widgets.data import importing, records
 from wakeful.pages.widgets.form import Form, as_json, from_json
 from wakeful.pages.widgets.session import Item
 

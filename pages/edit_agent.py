@@ -10,12 +10,13 @@ from streamlit.delta_generator import DeltaGenerator
 from wakeful.engine import documents
 from wakeful.engine.packages import yaml
 from wakeful.engine.refusals import Forbidden, Invalid, NotFound, Problem, Refusal
-from wakeful.pages.widgets import agent_fields, backtest, drafts, layout, literal, merging, session, starters
-from wakeful.pages.widgets.drafts import Draft
+from wakeful.pages.widgets import layout, literal, session
+from wakeful.pages.widgets.agent_form import agent_fields, backtest, drafts, merging, starters
+from wakeful.pages.widgets.agent_form.drafts import Draft
+from wakeful.pages.widgets.agent_form.offers import Offers
+from wakeful.pages.widgets.agent_form.yaml_tab import YamlTab
 from wakeful.pages.widgets.form import Form
-from wakeful.pages.widgets.offers import Offers
 from wakeful.pages.widgets.session import Item
-from wakeful.pages.widgets.yaml_tab import YamlTab
 
 _UNFINISHED = ("This is required", "Give exactly one", "Say when a batch")
 

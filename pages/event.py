@@ -6,8 +6,9 @@ import streamlit as st
 
 from wakeful.engine.insight.wording import headline
 from wakeful.engine.refusals import NotFound, no_such
-from wakeful.pages.widgets import acting, chain, excerpts, layout, lines, literal, session, tasks
+from wakeful.pages.widgets import acting, excerpts, layout, literal, session
 from wakeful.pages.widgets.session import Item
+from wakeful.pages.widgets.work import chain, lines, tasks
 
 _A_PAGE = 20
 _VERDICTS: dict[str | None, tuple[str, Literal["green", "gray", "orange", "red"]]] = {

@@ -4,7 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from wakeful.pages.widgets import layout, literal, live, note, session
+from wakeful.pages.widgets import layout, literal, live, session
+from wakeful.pages.widgets.data import note
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 20

@@ -5,9 +5,10 @@ import re
 import streamlit as st
 
 from wakeful.engine.refusals import Conflict, Invalid, Refusal
-from wakeful.pages.widgets import acting, layout, literal, notebook_cells, notebook_inputs, session
-from wakeful.pages.widgets.notebook_draft import Draft
-from wakeful.pages.widgets.notebook_runs import Shown
+from wakeful.pages.widgets import acting, layout, literal, session
+from wakeful.pages.widgets.notebook import notebook_cells, notebook_inputs
+from wakeful.pages.widgets.notebook.notebook_draft import Draft
+from wakeful.pages.widgets.notebook.notebook_runs import Shown
 
 _NEW = "_new"
 

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from wakeful.pages.widgets import approvals, card_queue, cards, layout, live, sends, session
+from wakeful.pages.widgets import layout, live, session
+from wakeful.pages.widgets.signoffs import approvals, card_queue, cards, sends
 
 
 def render() -> None:

@@ -7,7 +7,10 @@ from typing import Any, NamedTuple, get_args
 import streamlit as st
 
 from wakeful.engine.insight.health import Word
-from wakeful.pages.widgets import acting, grid, heartbeat, layout, literal, live, packages, pausing, session, starters
+from wakeful.pages.widgets import acting, layout, literal, live, session
+from wakeful.pages.widgets.agent_form import starters
+from wakeful.pages.widgets.agents import grid, heartbeat, pausing
+from wakeful.pages.widgets.connections import packages
 from wakeful.pages.widgets.session import Item
 
 _A_PAGE = 20

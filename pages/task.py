@@ -7,23 +7,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from wakeful.engine.insight.wording import headline
-from wakeful.pages.widgets import (
-    acting,
-    cards,
-    chain,
-    excerpts,
-    graph,
-    layout,
-    lines,
-    literal,
-    live,
-    pipeline_draft,
-    session,
-    tasks,
-    timeline,
-    transcript,
-)
+from wakeful.pages.widgets import acting, excerpts, graph, layout, literal, live, session
 from wakeful.pages.widgets.session import Item
+from wakeful.pages.widgets.signoffs import cards
+from wakeful.pages.widgets.work import chain, lines, pipeline_draft, tasks, timeline, transcript
 
 _CARDS_A_PAGE = 10
 _LONGEST_LABEL = 60

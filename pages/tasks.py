@@ -6,7 +6,8 @@ from typing import get_args
 import streamlit as st
 
 from wakeful.engine.ops.task import TaskView
-from wakeful.pages.widgets import acting, layout, live, session, tasks
+from wakeful.pages.widgets import acting, layout, live, session
+from wakeful.pages.widgets.work import tasks
 
 _A_PAGE = 25
 _STATUSES = get_args(TaskView.model_fields["status"].annotation)

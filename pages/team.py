@@ -1,6 +1,7 @@
 """Team: who may sign in, as what, and who has."""
 
-from wakeful.pages.widgets import accounts, layout, logins, people, provider, roles, session
+from wakeful.pages.widgets import layout, session
+from wakeful.pages.widgets.team import accounts, logins, people, provider, roles
 
 _SECTIONS = {
     "People": ("person/list", people.draw),

@@ -5,8 +5,8 @@ from math import ceil
 import streamlit as st
 
 from wakeful.pages.widgets import acting, layout, literal, making, owners, session
+from wakeful.pages.widgets.agent_form.offers import own_first
 from wakeful.pages.widgets.form import from_json
-from wakeful.pages.widgets.offers import own_first
 from wakeful.pages.widgets.session import Item
 
 _PUT = "topic/put"

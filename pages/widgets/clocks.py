@@ -9,9 +9,10 @@ import streamlit as st
 
 from wakeful.engine.declarations.values import zones
 from wakeful.engine.refusals import Invalid
-from wakeful.pages.widgets import literal, rows, session, sources
+from wakeful.pages.widgets import literal, rows, session
+from wakeful.pages.widgets.agent_form import sources
+from wakeful.pages.widgets.agent_form.offers import Offers
 from wakeful.pages.widgets.form import Form, select
-from wakeful.pages.widgets.offers import Offers
 
 _CATCH_UP = {"once": "Run the last one missed", "skip": "Skip them"}
 

@@ -6,9 +6,6 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from wakeful.engine.refusals import Refusal
-from wakeful.pages.widgets.session import SignedOut
-
 V = TypeVar("V")
 
 _EVERY_SECONDS = 1
@@ -57,8 +54,8 @@ def _look_again() -> None:
     st.session_state["looked_at"] = began
     try:
         changed = any(look() != seen for look, seen in watched)
-    except (Refusal, SignedOut):
-        changed = True  # The page meets the same refusal, and says so.
+    except Exception:
+        changed = True  # The page meets the same refusal or fault, and says so.
     seconds = time.monotonic() - began
     # Drawing the page looks at everything once more.
     _allowance.spend(2 * seconds + _REDRAW_SECONDS if changed else seconds)

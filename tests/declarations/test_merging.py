@@ -1,4 +1,4 @@
-from wakeful.pages.widgets.merging import merge
+from wakeful.pages.widgets.agent_form.merging import merge
 
 
 def test_two_edits_are_both_kept_and_where_they_clash_mine_is_and_is_named():

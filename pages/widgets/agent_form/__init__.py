@@ -1,0 +1,1 @@
+"""The form that makes and edits an agent."""

@@ -1,0 +1,1 @@
+"""The grid, and one agent's page."""

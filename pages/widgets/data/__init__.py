@@ -1,0 +1,1 @@
+"""Records, imports and notes."""

@@ -1,0 +1,1 @@
+"""A notebook's cells, inputs and results."""

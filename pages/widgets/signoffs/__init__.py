@@ -1,0 +1,1 @@
+"""Sign-off cards, the ledger and standing approvals."""

@@ -1,0 +1,1 @@
+"""Tasks, their steps, and the log of what happened."""
