@@ -56,8 +56,7 @@ def document() -> dict[str, Any]:
             "operationId": op.tool_name,
             "tags": [op.name.partition("/")[0]],
             "summary": " ".join(op.doc.partition("\n\n")[0].split()),
-            "description": op.doc,
-            "description": f"Needs the permission `{op.permission(op.scope and op.scope.upper())}`.",
+            "description": f"{op.doc}\n\nNeeds the permission `{op.permission(op.scope and op.scope.upper())}`.",
             "requestBody": content(op.input, "validation"),
             "responses": {"200": {"description": "Done.", **content(op.output, "serialization")}, **refusals},
         }
