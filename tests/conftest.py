@@ -1,6 +1,7 @@
 """Fixtures. A test that takes a server runs on both databases, unless it is marked `one_database`."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ from support import postgres
 from support.models import ScriptedModel
 from support.outside import Outside
 from support.servers import InProcess, Process
+from wakeful.engine.home import Home
+from wakeful.store.store import Store
+from wakeful.store.transaction import Transaction
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -23,8 +27,16 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers(config):
-    """Starting workers costs more than a few named files take. A test waits for half its time, so a core takes two."""
-    return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else min(2 * os.cpu_count(), 8)
+    """Starting workers costs more than a few named files take. A test spends time waiting, so there is one to spare."""
+    return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else min(os.cpu_count() + 1, 8)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Browser tests share a server, so they keep their order on one worker. So do the tests of any other file."""
+    for item in items:
+        group = "browser" if item.path.parent.name == "browser" else f"{item.path.parent.name}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -42,12 +54,30 @@ def database_url(request):
     elif not postgres.SERVER:
         pytest.skip(postgres.HOW_TO_GET_ONE)
     else:
-        with postgres.new_database() as url:
+        like = request.getfixturevalue("migrated_postgres") if "wakeful" in request.fixturenames else None
+        with postgres.new_database(like) as url:
             yield url
 
 
+@pytest.fixture(scope="session")
+def migrated_postgres():
+    """Copying an empty store is quicker than making its tables. A `process` makes its own."""
+    with postgres.new_database() as url:
+        Store(url, Transaction).close()
+        yield url
+
+
+@pytest.fixture(scope="session")
+def migrated_duckdb(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("migrated"))
+    Store(home.store, Transaction).close()
+    return home.path
+
+
 @pytest.fixture
-def wakeful(tmp_path, database_url):
+def wakeful(tmp_path, database_url, migrated_duckdb):
+    if not database_url:
+        shutil.copytree(migrated_duckdb, tmp_path / "home", dirs_exist_ok=True)
     server = InProcess(tmp_path / "home", database_url).start()
     yield server
     server.stop()

@@ -1,4 +1,4 @@
-"""One Chromium for all the tests, and one server for each file of them."""
+"""One Chromium and one server for all the tests that can share them."""
 
 from functools import cache
 
@@ -6,7 +6,6 @@ import pytest
 
 from support.journey import chromium
 from support.servers import Process
-from support.waiting import free_port
 
 _MADE_BY_TESTS = ("agent", "ingress", "folder", "poll", "mailbox", "mount", "collection", "model", "mcp", "secret")
 
@@ -21,7 +20,11 @@ def browser():
 @pytest.fixture(scope="package")
 def window_in(browser):
     """One window for each time zone, kept so that the console's scripts are fetched and compiled once."""
-    return cache(lambda zone: browser.new_context(viewport={"width": 1280, "height": 1000}, timezone_id=zone))
+    return cache(
+        lambda zone: browser.new_context(
+            viewport={"width": 1280, "height": 1000}, timezone_id=zone, reduced_motion="reduce"
+        )
+    )
 
 
 @pytest.fixture
@@ -39,14 +42,8 @@ def tab(window_in):
 
 
 @pytest.fixture(scope="package")
-def port():
-    """The same for each server, so that the browser keeps what it has cached."""
-    return free_port()
-
-
-@pytest.fixture(scope="module")
-def running(browser, port, tmp_path_factory):
-    server = Process(tmp_path_factory.mktemp("console") / "home", port=port)
+def running(browser, tmp_path_factory):
+    server = Process(tmp_path_factory.mktemp("console") / "home")
     try:
         # Not the viewers' zone, so that a time shown in the server's is noticed.
         yield server.start(TZ="America/Los_Angeles")

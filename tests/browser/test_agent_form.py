@@ -130,6 +130,8 @@ def test_opening_and_saving_changes_nothing_and_the_yaml_says_the_same(server, v
     tab_to(page, "YAML")
     expect(field(page, "YAML")).to_have_value(yaml.dump(before))
     tab_to(page, "Form")
+    expect(field(page, "Purpose")).to_be_visible()
+    settle(page)
     save(page)
 
     assert repr(declaration(server)) == repr(before)

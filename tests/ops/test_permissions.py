@@ -11,11 +11,11 @@ def key(wakeful, *permissions, name="ci"):
 
 
 def test_every_op_refuses_no_token_and_a_key_that_holds_all_but_it(wakeful):
-    for number, name in enumerate(ops()):
+    for number, (name, op) in enumerate(ops().items()):
         assert wakeful.http.post(f"/api/{name}").status_code == 401, name
         assert wakeful.request(name, token="wk_unknown").status_code == 401, name
-        refusal = wakeful.request(name, token=key(wakeful, *(ops().keys() - {name}), name=f"key-{number}"))
-        assert (refusal.status_code, name in refusal.text) == (403, True), name
+        refusal = wakeful.request(name, token=key(wakeful, *(ops().keys() - {op.needs}), name=f"key-{number}"))
+        assert (refusal.status_code, op.needs in refusal.text) == (403, True), name
 
 
 def test_a_scope_narrows_a_permission(wakeful):

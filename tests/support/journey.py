@@ -102,7 +102,8 @@ def open_every_section(page):
 
 
 def save(page, name="scout"):
-    click(page, "Save agent")
+    # By key: a graph that is still being drawn can move the button from under a click.
+    page.get_by_role("button", name="Save agent").press("Enter")
     expect(page.get_by_role("heading", name=name)).to_be_visible()
 
 

@@ -11,10 +11,11 @@ HOW_TO_GET_ONE = "needs PostgreSQL: set WAKEFUL_TEST_POSTGRES=postgresql://USER@
 
 
 @contextmanager
-def new_database():
+def new_database(like=None):
+    """An empty one, or a copy of the one at another URL."""
     name = f"wakeful_{uuid.uuid4().hex}"
     with psycopg.connect(SERVER, autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name}")
+        server.execute(f"CREATE DATABASE {name}" + (f" TEMPLATE {like.rpartition('/')[2]}" if like else ""))
         try:
             yield f"{SERVER.rpartition('/')[0]}/{name}"
         finally:

@@ -3,6 +3,7 @@
 import hmac
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import threading
@@ -22,7 +23,7 @@ from wakeful.engine.doors.web import EXCEPTION_HANDLERS
 from wakeful.engine.runtime import Engine
 from wakeful.engine.settings import Settings
 
-_CLIENT = {"trust_env": False, "timeout": 30}
+_CLIENT = {"trust_env": False, "verify": ssl.create_default_context(), "timeout": 30}
 
 
 @contextmanager
@@ -145,8 +146,8 @@ class InProcess(Driver):
 class Process(Driver):
     """`wakeful serve`, as a user runs it."""
 
-    def __init__(self, home, database_url=None, *flags, port=None):
-        self.home, self.port = home, port or free_port()
+    def __init__(self, home, database_url=None, *flags):
+        self.home, self.port = home, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.flags = [*flags, *(["--database-url", database_url] if database_url else [])]
         self.http = httpx.Client(base_url=self.url, **_CLIENT)

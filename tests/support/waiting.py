@@ -10,10 +10,10 @@ PATIENCE_SECONDS = 30
 
 def eventually(look, what="the condition", seconds=PATIENCE_SECONDS):
     """The first truthy result of `look()`."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (found := look()):
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(0.02)
+        assert (waited := time.monotonic() - began) < seconds, f"Gave up waiting for {what}."
+        time.sleep(min(0.02 + waited / 5, 0.25))  # Looking takes time from what is waited for.
     return found
 
 
