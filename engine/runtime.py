@@ -40,6 +40,8 @@ V = TypeVar("V")
 S = TypeVar("S", bound=Service)
 
 STOP_GRACE_SECONDS = 10
+FLOOD = 300
+"""Commands a second, which is about a hundred tasks."""
 
 log = logging.getLogger(__name__)
 
@@ -130,6 +132,10 @@ class Engine:
     def tick(self) -> Future[None]:
         """Do whatever the clock says is due."""
         return self.submit(self._tick)
+
+    @property
+    def is_flooded(self) -> bool:
+        return self.store.writer.pace > FLOOD
 
     def problem(self) -> str | None:
         """Why the engine cannot be relied on just now, if it cannot."""

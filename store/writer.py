@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -24,6 +26,7 @@ V = TypeVar("V")
 Answer = Callable[[Any, Exception | None], object]
 
 _LARGEST_BATCH = 2000
+_PACE_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +53,7 @@ class Writer(Generic[T]):
         self._arrival = threading.Condition(threading.Lock())
         self._closed = False
         self._fault: str | None = None
+        self._pace = (0.0, time.monotonic())
         self._thread = threading.Thread(target=self._serve, name="wakeful-writer", daemon=True)
         self._thread.start()
 
@@ -57,6 +61,12 @@ class Writer(Generic[T]):
     def fault(self) -> str | None:
         """Why writes are failing, if they are."""
         return self._fault if self._thread.is_alive() else "The writer has stopped."
+
+    @property
+    def pace(self) -> float:
+        """About how many commands a second it has lately been given."""
+        pace, at = self._pace
+        return pace * math.exp((at - time.monotonic()) / _PACE_SECONDS)
 
     def submit(self, command: Callable[[T], V], needs: Sequence[Key] = ()) -> Future[V]:
         """Queue a command. The rows that it `needs` are fetched together with its batch's."""
@@ -94,6 +104,7 @@ class Writer(Generic[T]):
 
     def _serve(self) -> None:
         while batch := self._take():
+            self._pace = (self.pace + len(batch) / _PACE_SECONDS, time.monotonic())
             self._commit(batch)
 
     def _take(self) -> list[_Command]:

@@ -8,29 +8,8 @@ import streamlit as st
 
 V = TypeVar("V")
 
-_EVERY_SECONDS = 1
-_LONGEST_REST_SECONDS = 15
-_SHARE = 0.1
-_BURST_SECONDS = 8
-_REDRAW_SECONDS = 0.1
-
-
-class _Allowance:
-    """The console shares a process with the engine, so all its tabs together look for only a share of the time."""
-
-    def __init__(self) -> None:
-        self._paid_off_at = 0.0
-
-    @property
-    def is_spent(self) -> bool:
-        return self._paid_off_at - time.monotonic() > _BURST_SECONDS
-
-    def spend(self, seconds: float) -> None:
-        now = time.monotonic()
-        self._paid_off_at = min(max(self._paid_off_at, now) + seconds / _SHARE, now + 2 * _BURST_SECONDS)
-
-
-_allowance = _Allowance()
+_EVERY_SECONDS = 1.5
+_SECONDS_IN_A_FLOOD = 18
 
 
 def begin() -> None:
@@ -48,16 +27,14 @@ def watch(look: Callable[[], V]) -> V:
 @st.fragment(run_every=_EVERY_SECONDS)
 def _look_again() -> None:
     watched: list[tuple[Callable[[], Any], Any]] = st.session_state["watched"]
-    began = time.monotonic()
-    if _allowance.is_spent and began - st.session_state["looked_at"] < _LONGEST_REST_SECONDS:
+    now = time.monotonic()
+    # The console shares a process with the engine, and gives way when that has much to do.
+    if st.session_state["engine"].is_flooded and now - st.session_state["looked_at"] < _SECONDS_IN_A_FLOOD:
         return
-    st.session_state["looked_at"] = began
+    st.session_state["looked_at"] = now
     try:
         changed = any(look() != seen for look, seen in watched)
     except Exception:
         changed = True  # The page meets the same refusal or fault, and says so.
-    seconds = time.monotonic() - began
-    # Drawing the page looks at everything once more.
-    _allowance.spend(2 * seconds + _REDRAW_SECONDS if changed else seconds)
     if changed:
         st.rerun()

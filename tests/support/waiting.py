@@ -12,7 +12,8 @@ def eventually(look, what="the condition", seconds=PATIENCE_SECONDS):
     """The first truthy result of `look()`."""
     began = time.monotonic()
     while not (found := look()):
-        assert (waited := time.monotonic() - began) < seconds, f"Gave up waiting for {what}."
+        waited = time.monotonic() - began
+        assert waited < seconds, f"Gave up waiting for {what}."
         time.sleep(min(0.02 + waited / 5, 0.25))  # Looking takes time from what is waited for.
     return found
 
