@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from support.journey import click, field, fill, go
+from support.journey import click, field, fill, go, settle
 from support.packages import GREETER, commit
 
 
@@ -19,6 +19,9 @@ def test_folder_is_made_by_form_and_shows_its_changes_and_its_loss(visit, server
     card = page.locator(".st-key-folder-inbox")
     expect(card).to_contain_text("Watching")
     click(card, "Edit")
+    expect(page.get_by_role("heading", name="Edit folder")).to_be_visible()
+    expect(field(page, "Settling time")).to_have_count(1)
+    settle(page)
     expect(field(page, "Settling time")).to_have_value("100ms")
     fill(page, "Settling time", "50ms")
     click(page, "Save folder")

@@ -59,7 +59,7 @@ def test_an_event_says_why_not_is_replayed_and_its_chain_and_the_map_are_drawn(s
 def test_a_viewers_chart_lines_and_csv_are_of_one_filter_and_name_the_same_instant(server, tab):
     start = datetime.now(UTC).isoformat()
     title = {"title": "{{ event.data.title }}"}
-    server.op("agent/put", **agent(publish(data="{{ event.data.n }}"), subscriber=title))
+    server.op("agent/put", **agent(publish(data="{{ event.data.n }}"), name="sales", subscriber=title))
     for data in ({"title": "50% off"}, {"title": "500 off"}, {"title": "50% more", "n": 1}):
         server.publish(**data)
     server.settled_tasks()
