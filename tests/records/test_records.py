@@ -151,20 +151,22 @@ def test_agent_is_not_woken_by_its_own_write_but_is_by_a_persons(wakeful):
 
 
 def test_agents_write_and_its_step_commit_together(wakeful, monkeypatch):
-    add, failures = Transaction.add, [RuntimeError("The step cannot be saved.")]
+    add = Transaction.add
 
-    def add_but_the_first_step(commit, row):
-        if isinstance(row, Step) and failures:
-            raise failures.pop()
+    # Every time, since the writer runs a command again if others shared its batch.
+    def add_all_but_steps(commit, row):
+        if isinstance(row, Step):
+            raise RuntimeError("The step cannot be saved.")
         return add(commit, row)
 
-    monkeypatch.setattr(Transaction, "add", add_but_the_first_step)
+    monkeypatch.setattr(Transaction, "add", add_all_but_steps)
     log = {"op": "record/put", "args": {"collection": "log", "data": {"n": 1}}}
     wakeful.op("agent/put", **agent(log))
     wakeful.publish()
     (task,) = wakeful.settled_tasks()
     assert (task["status"], changes(wakeful), wakeful.all("collection")) == ("failed", [], [])
 
+    monkeypatch.undo()
     wakeful.op("task/retry", id=task["id"])
     assert [task["status"] for task in wakeful.settled_tasks()] == ["done"]
     assert len(wakeful.all("record", collection="log")) == len(changes(wakeful)) == 1
