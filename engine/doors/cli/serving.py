@@ -1,0 +1,61 @@
+"""`wakeful serve`."""
+
+import os
+import sys
+
+from wakeful.engine.doors.cli.common import Home, commands
+from wakeful.engine.refusals import CannotStart
+
+
+@commands.command
+def serve(
+    *,
+    home: Home = None,
+    host: str | None = None,
+    port: int | None = None,
+    database_url: str | None = None,
+    public_url: str | None = None,
+    max_body: str | None = None,
+) -> None:
+    """Run the engine, the hooks, the API and the console. Each flag is also a WAKEFUL_* variable.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. Default: 127.0.0.1.
+    port
+        Default: 8501.
+    database_url
+        A postgresql:// URL. Default: a DuckDB file in the home.
+    public_url
+        Where senders and browsers reach the server, if that is through a proxy or tunnel.
+    max_body
+        The largest request. Default: 25MB.
+    """
+    flags = {f"WAKEFUL_{name.upper()}": str(value) for name, value in locals().items() if value is not None}
+    import uvicorn
+
+    from wakeful.engine.settings import read_settings
+
+    os.environ.update(flags)
+    try:
+        settings = read_settings()
+    except CannotStart as refusal:
+        sys.exit(f"Wakeful cannot start. {refusal}")
+    # The app learns its address from Streamlit's options, as it does under `streamlit run`.
+    os.environ.update(STREAMLIT_SERVER_ADDRESS=settings.host, STREAMLIT_SERVER_PORT=str(settings.port))
+    config = uvicorn.Config(
+        "wakeful.app:app",
+        host=settings.host,
+        port=settings.port,
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=5,
+    )
+    # First, so that a port in use stops the server before any agent wakes, and an early webhook waits.
+    listener = config.bind_socket()
+    listener.listen(config.backlog)
+    uvicorn.Server(config).run([listener])
