@@ -10,10 +10,11 @@ from starlette.applications import Starlette
 from wakeful.engine.doors.routes import routes
 from wakeful.engine.doors.server import serving
 from wakeful.engine.doors.web import EXCEPTION_HANDLERS
-from wakeful.pages.console import render
 
 
 def ui() -> None:
+    from wakeful.pages.console import render  # A server that nobody looks at need not load its pages.
+
     render(console.state["engine"])
 
 

@@ -4,7 +4,6 @@ from datetime import timedelta
 from typing import Annotated, Literal, Self
 
 import httpx
-import soupsieve
 from pydantic import AfterValidator, Field, model_validator
 
 from wakeful.engine.declarations.hosts import Host
@@ -34,6 +33,8 @@ def _path_or_template(text: str) -> str:
 
 
 def _selector(text: str) -> str:
+    import soupsieve
+
     try:
         soupsieve.compile(text)
     except (soupsieve.SelectorSyntaxError, NotImplementedError):

@@ -1,9 +1,10 @@
 """HTML as the text that a reader would see."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from bs4 import BeautifulSoup, Tag
-from bs4.element import PreformattedString
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup, Tag
 
 _UNSEEN = {"title", "script", "style", "template", "noscript"}
 _BLOCKS = """
@@ -13,19 +14,23 @@ _BLOCKS = """
 _AROUND = {**dict.fromkeys(_BLOCKS, "\n"), "td": " ", "th": " "}
 
 
-def parse(html: str) -> BeautifulSoup:
+def parse(html: str) -> "BeautifulSoup":
+    from bs4 import BeautifulSoup
+
     # The doctype keeps the library from warning that a short text looks like a URL.
     # Python's own parser gives up on some bad markup, and takes quadratic time over other.
     return BeautifulSoup(f"<!doctype html>{html}", "lxml")
 
 
-def text_of(*elements: Tag) -> str:
+def text_of(*elements: "Tag") -> str:
     """A line for each block, so that rewrapping the HTML changes nothing."""
     lines = "\n".join("".join(_pieces(each)) for each in elements).split("\n")
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 
-def _pieces(element: Tag) -> Iterator[str]:
+def _pieces(element: "Tag") -> Iterator[str]:
+    from bs4.element import PreformattedString, Tag
+
     # With a stack, since unclosed tags nest deeper than Python recurses.
     stack: list[tuple[object, bool]] = [(element, False)]
     while stack:

@@ -6,7 +6,6 @@ from time import struct_time
 from typing import Any
 
 import httpx
-from feedparser.api import parse
 
 from wakeful.engine.declarations.poll import Poll
 from wakeful.engine.outside.http import Answered
@@ -15,6 +14,8 @@ from wakeful.engine.work.outcomes import Failed
 
 
 def items_in(poll: Poll, url: httpx.URL, answer: Answered) -> list[Any]:
+    from feedparser.api import parse
+
     # Given text, the library would take it for a URL or a file name and open that.
     named = f"; charset={answer.charset}" if answer.charset else ""
     feed = parse(BytesIO(answer.content), response_headers={"content-type": f"application/xml{named}"})

@@ -4,7 +4,6 @@ from difflib import unified_diff
 from typing import Any
 
 import httpx
-from bs4 import UnicodeDammit
 
 from wakeful.engine.declarations.poll import Poll
 from wakeful.engine.outside.http import Answered
@@ -16,6 +15,8 @@ MOST_LINES = 10_000
 
 
 def items_in(poll: Poll, url: httpx.URL, answer: Answered) -> list[Any]:
+    from bs4 import UnicodeDammit
+
     if not isinstance(answer.body, str):
         raise Failed("The reply is JSON, not a web page. Choose the format json.")
     document = markup.parse(

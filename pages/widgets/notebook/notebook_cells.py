@@ -1,8 +1,7 @@
 """A notebook page's cells: their fields while it is edited, and their results."""
 
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-import pandas as pd
 import streamlit as st
 
 from wakeful.engine.declarations.notebook import Mark
@@ -12,6 +11,9 @@ from wakeful.pages.widgets.notebook import notebook_charts
 from wakeful.pages.widgets.notebook.notebook_draft import KEY, Draft, bound
 from wakeful.pages.widgets.notebook.notebook_runs import Shown
 from wakeful.pages.widgets.session import Item
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _EXACT_IN_A_BROWSER = 2**53
 _CODE = '<style>[class*="st-key-notebook-sql-"] textarea { font-family: "Source Code Pro", monospace; }</style>'
@@ -134,7 +136,9 @@ def _title(cell: Item) -> None:
         literal.text(title, strong=True)
 
 
-def _frame(result: Item) -> pd.DataFrame:
+def _frame(result: Item) -> "pd.DataFrame":
+    import pandas as pd
+
     values = zip(*result["rows"], strict=True)
     return pd.DataFrame(
         {c["name"]: _column(c["kind"], each) for c, each in zip(result["columns"], values, strict=False)}
@@ -142,6 +146,8 @@ def _frame(result: Item) -> pd.DataFrame:
 
 
 def _column(kind: str, values: tuple[Any, ...]) -> "pd.Series[Any]":
+    import pandas as pd
+
     known = [each for each in values if each is not None]
     if kind in ("integer", "number") and all(
         type(each) is not str and abs(each) < _EXACT_IN_A_BROWSER for each in known
