@@ -1,6 +1,5 @@
 """Saving, deleting, pausing and resuming agents."""
 
-from functools import partial
 from typing import Any
 
 from wakeful.engine import documents, journal
@@ -67,14 +66,10 @@ def switch_everything(commit: Commit, actor: str, *, paused: bool) -> None:
 
 def _replace(commit: Commit, name: str, document: dict[str, Any] | None, actor: str) -> None:
     roster = commit.engine.roster
-    old, old_version, last = roster.members.get(name), roster.version, agents.latest(commit, name)
+    old, last = roster.members.get(name), agents.latest(commit, name)
     version = last.version + 1 if last else 1
     saved = commit.add(Declaration(agent=name, version=version, document=document, time=commit.now, actor=actor))
-    new = None if document is None else Member(saved, roster.accounts)
-    commit.after_rollback.append(partial(setattr, roster, "limited", roster.limited))
-    commit.keep(roster.deleted, name, None if new else old)
-    roster.put(name, new, saved.id)
-    commit.after_rollback.append(lambda: roster.put(name, old, old_version))
+    new = roster.adopt(commit, saved)
     if old:
         commit.engine.service(Batches).follow(commit, old, new)
     for gone in (old.subscribers.keys() if old else set()) - (new.subscribers.keys() if new else set()):

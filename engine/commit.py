@@ -6,6 +6,7 @@ from wakeful.engine.outside import masking
 from wakeful.store.events import Event
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Link, Transaction
+from wakeful.store.turns import News
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
@@ -20,13 +21,16 @@ class Commit(Transaction):
         self.engine = engine
         self.now = engine.clock()
         self.unrouted: list[Event] = []
-        self.waiting: list[Task] = []
-        """Tasks that became ready, or began to wait for a time."""
+        self.moved: dict[int, Task] = {}
+        """Tasks that have changed state since the dispatcher looked."""
         self.ended: list[Task] = []
         """Tasks whose run is over, which frees their agent for another."""
 
     def settle(self) -> None:
         self.engine.settle(self)
+
+    def refresh(self, news: News) -> None:
+        self.engine.refresh(self, news)
 
     def screen(self) -> None:
         if masks := self.engine.masks:

@@ -18,6 +18,7 @@ from wakeful.engine.refusals import Unauthenticated
 from wakeful.engine.service import Service
 from wakeful.engine.team.people import Team
 from wakeful.store.credentials import Credential, CredentialKind
+from wakeful.store.turns import News
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
@@ -54,6 +55,11 @@ class Credentials:
                 commit.delete(credential)
             else:
                 self._keep(commit, credential, credential)
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        if news.touches(Credential):
+            self._by_hash = {each.hash: each for each in commit.rows(Credential)}
+            self.keys = {each.actor: each for each in self._by_hash.values() if each.kind == "key"}
 
     def all(self) -> list[Credential]:
         """The newest first."""

@@ -14,10 +14,13 @@ from wakeful.engine.holdings import Acting, acting_as
 from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import no_such
 from wakeful.engine.routing.topics import TopicIndex, overlap
+from wakeful.store import agents
 from wakeful.store.accounts import Account
-from wakeful.store.agents import Declaration
+from wakeful.store.agents import Declaration, Switch
 from wakeful.store.events import Event
+from wakeful.store.reader import Reader
 from wakeful.store.tasks import Task
+from wakeful.store.turns import News
 
 EVERYTHING = "*"
 DESK = "desk"
@@ -76,6 +79,40 @@ class Roster:
         self._index: TopicIndex[tuple[Member, str]] = TopicIndex()
         for saved in declarations:
             self.put(saved.agent, None if saved.document is None else Member(saved, self.accounts), saved.id)
+
+    @classmethod
+    def load(cls, reader: Reader) -> "Roster":
+        roster = cls(agents.in_force(reader), reader.rows(Account))
+        for gone in agents.last_of_deleted(reader):
+            roster.remember(Member(gone))
+        for saved in agents.mentioning(reader, "visible_to"):
+            roster.note_domain(Agent.model_validate(saved.document))
+        roster._load_switches(reader)
+        return roster
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        if news.touches(Account):
+            accounts = {each.name: each for each in commit.rows(Account)}
+            for name in self.accounts | accounts:
+                self.put_account(commit, name, accounts.get(name))
+        if news.touches(Declaration):
+            for saved in commit.rows(Declaration, Declaration.c.id > self.version):
+                self.adopt(commit, saved)
+        if news.touches(Switch):
+            self._load_switches(commit)
+
+    def adopt(self, commit: Commit, saved: Declaration) -> Member | None:
+        """Put a new version in force. None if it deletes its agent."""
+        name, old = saved.agent, self.members.get(saved.agent)
+        new = None if saved.document is None else Member(saved, self.accounts)
+        commit.after_rollback.append(partial(setattr, self, "limited", self.limited))
+        commit.keep(self.deleted, name, None if new else old)
+        commit.after_rollback.append(partial(self.put, name, old, self.version))
+        self.put(name, new, saved.id)
+        return new
+
+    def _load_switches(self, reader: Reader) -> None:
+        self.paused = {switch.name: switch.since for switch in reader.rows(Switch)}
 
     def put(self, name: str, member: Member | None, version: int) -> None:
         if old := self.members.get(name):

@@ -2,21 +2,24 @@
 
 import asyncio
 import logging
+import socket
 import threading
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
+from importlib.metadata import version
 from typing import Any, TypeVar, cast
+from uuid import uuid4
 
 import uvloop
 
 from wakeful.engine.alarms import PULSE_SECONDS, Alarms
+from wakeful.engine.chores import Chores
 from wakeful.engine.commit import Commit
 from wakeful.engine.credentials import Credentials
-from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.home import Home
 from wakeful.engine.ops.registry import ops
 from wakeful.engine.outside.http import HttpClient
@@ -24,17 +27,19 @@ from wakeful.engine.outside.masking import Masks
 from wakeful.engine.outside.secrets import Secrets
 from wakeful.engine.outside.vault import Vault
 from wakeful.engine.refusals import CannotStart
-from wakeful.engine.roster import Member, Roster
+from wakeful.engine.roster import Roster
 from wakeful.engine.service import Service
 from wakeful.engine.settings import Settings
 from wakeful.engine.sources import schedules
 from wakeful.engine.work import endings, router
 from wakeful.engine.work.dispatcher import Dispatcher
-from wakeful.store import agents
-from wakeful.store.accounts import Account
 from wakeful.store.errors import CannotOpen, StoreUnavailable
+from wakeful.store.lease import Lease
+from wakeful.store.nodes import Node
+from wakeful.store.schedules import Schedule
 from wakeful.store.store import Store
 from wakeful.store.transaction import Key
+from wakeful.store.turns import News
 
 V = TypeVar("V")
 S = TypeVar("S", bound=Service)
@@ -63,6 +68,14 @@ class Engine:
         self.settings = settings
         self.clock = clock
         self.home = Home(settings.home)
+        self.node = Node(
+            key=uuid4().hex,
+            name=f"{socket.gethostname()}:{self.home.path}",
+            url=settings.local_url,
+            version=version("wakeful"),
+            roles=list(settings.role),
+            started_at=clock(),
+        )
         self.roster = Roster()
         self.credentials = Credentials()
         self.masks = Masks()
@@ -73,6 +86,7 @@ class Engine:
         self._looping: Future[asyncio.AbstractEventLoop] = Future()
         self._stopping = asyncio.Event()
         self._work: set[asyncio.Task[None]] = set()
+        self._departures = self._departures_met = 0
         self._tick_is_queued = False
         self._ticked_at = time.monotonic()
         self._death = "It was stopped."
@@ -87,6 +101,7 @@ class Engine:
             except CannotOpen as error:
                 raise CannotStart(str(error)) from None
             stack.callback(self.store.close)
+            self.lease.take(self)
             self.submit(self._load).result()
             self._thread.start()
             self._looping.result()
@@ -101,6 +116,10 @@ class Engine:
 
     def service(self, kind: type[S]) -> S:
         return cast("S", self.services[kind])
+
+    @property
+    def chores(self) -> Chores:
+        return self.service(Chores)
 
     def submit(self, command: Callable[[Commit], V], *needs: Key) -> Future[V]:
         """Give the writer a command. The future is answered after the commit."""
@@ -129,6 +148,39 @@ class Engine:
         while self.dispatcher.dispatch(commit):
             router.route(commit)
 
+    def refresh(self, commit: Commit, news: News) -> None:
+        """Bring memory up to date with what other nodes have written."""
+        self.credentials.refresh(commit, news)
+        self.secrets.refresh(commit, news)
+        self.roster.refresh(commit, news)
+        self.dispatcher.refresh(commit, news)
+        if news.touches(Schedule):
+            schedules.set_alarms(commit, news.keys(Schedule))
+        for service in self.services.values():
+            service.refresh(commit, news)
+
+    async def hear_from_peers(self) -> None:
+        """Wait until this node knows of all that any other has answered for."""
+        if self.lease.has_peers:
+            with suppress(StoreUnavailable):  # Whatever comes next says so, if it needs the store.
+                await self.write(Commit.flush)
+
+    def report(self) -> dict[str, Any]:
+        return {"runs": self.dispatcher.runs_here, "max_runs": self.settings.max_runs}
+
+    def on_news(self) -> None:
+        if self.dispatcher.open:
+            self.store.writer.hear_news()
+
+    def on_departure(self) -> None:
+        self._departures += 1
+        if self.dispatcher.open:
+            self._ring()
+
+    @property
+    def lease(self) -> Lease:
+        return self.store.database.lease
+
     def tick(self) -> Future[None]:
         """Do whatever the clock says is due."""
         return self.submit(self._tick)
@@ -154,16 +206,19 @@ class Engine:
         self.vault = Vault(self.settings, self.home)
         self.secrets = Secrets(self.vault, commit)
         self.credentials.load(commit, self.home)
-        self.roster = Roster(agents.in_force(commit), commit.rows(Account))
-        for gone in agents.last_of_deleted(commit):
-            self.roster.remember(Member(gone))
-        for saved in agents.mentioning(commit, "visible_to"):
-            self.roster.note_domain(Agent.model_validate(saved.document))
-        self.roster.paused = {switch.name: switch.since for switch in commit.rows(agents.Switch)}
+        self.roster = Roster.load(commit)
         ops()  # Importing the ops defines every service.
         self.services = {kind: kind(commit) for kind in Service.__subclasses__()}
-        schedules.restore(commit)
+        for service in self.services.values():
+            service.load(commit)
+        schedules.set_alarms(commit)
+        self._take_over(commit)
+
+    def _take_over(self, commit: Commit) -> None:
+        commit.after_commit.append(partial(setattr, self, "_departures_met", self._departures))
         endings.recover(commit)
+        for service in self.services.values():
+            service.take_over(commit)
 
     def _ring(self) -> None:
         # A thousand schedules due in one minute need one look.
@@ -173,6 +228,8 @@ class Engine:
 
     def _tick(self, commit: Commit) -> None:
         self._tick_is_queued = False
+        if self._departures != self._departures_met:
+            self._take_over(commit)
         schedules.fire_due(commit)
         for service in self.services.values():
             service.tick(commit)

@@ -1,10 +1,12 @@
 """How a server is set up. Each setting is a flag of `wakeful serve` and a `WAKEFUL_*` variable."""
 
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import ByteSize, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import ByteSize, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from wakeful.engine.declarations.values import Name
 from wakeful.engine.home import DEFAULT_HOME
 from wakeful.engine.refusals import CannotStart
 
@@ -18,7 +20,17 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     public_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")
     max_body: ByteSize = Field(ByteSize(25_000_000), gt=0)
+    max_rate: int = Field(5000, gt=0)
+    max_backlog: int = Field(1_000_000, gt=0)
+    role: Annotated[tuple[Name, ...], NoDecode] = ()
+    """With none, it holds them all."""
+    max_runs: int = Field(1000, ge=1, le=10_000)
     secret_key: SecretStr | None = Field(None, min_length=32)
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _split(cls, roles: object) -> object:
+        return roles.replace(",", " ").split() if isinstance(roles, str) else roles
 
     @property
     def local_url(self) -> str:

@@ -97,10 +97,6 @@ def effects_of(reader: Reader, tasks: Sequence[int]) -> list[Effect]:
     return reader.rows(Effect, Effect.c.task.in_(tasks), ~Effect.c.superseded)
 
 
-def sending(reader: Reader) -> list[Effect]:
-    return reader.rows(Effect, Effect.c.status == "sending")
-
-
 class Use(NamedTuple):
     secret: str
     agent: str

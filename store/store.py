@@ -39,4 +39,5 @@ class Store(Generic[T]):
 
     def close(self) -> None:
         self.writer.close()
+        self.database.lease.give_up()
         self.database.close()

@@ -23,6 +23,7 @@ class Task(Row, table=True):
         set_only_while("blocked_says_why", "waiting_for", ("blocked",)),
         set_only_while("finished_says_when", "finished_at", ("done", "failed", "cancelled")),
         postgres_index("task_unfinished", "agent", where="finished_at IS NULL"),
+        postgres_index("task_by_node", "node", where="node IS NOT NULL"),
         postgres_index("task_by_agent", "agent", "id"),
         postgres_index("task_by_event", "event"),
     )
@@ -50,6 +51,10 @@ class Task(Row, table=True):
     wake_at: datetime | None = column(Instant, default=None)
     run: int = 0
     """How many runs have started. Only the latest may write."""
+    node: str | None = column(Text, default=None)
+    """Where the latest run is under way. A run may outlast its task's being cancelled."""
+    crashes: int = 0
+    """How many runs in a row have died with their server, with no step saved."""
     failures: int = 0
     """Of whole runs, as by a time limit. A step counts its own."""
     nudged: bool = False
@@ -121,18 +126,20 @@ class Pending(NamedTuple):
     status: TaskStatus
     wake_at: datetime | None
     size: int
+    node: str | None
 
 
-def pending(reader: Reader) -> list[Pending]:
-    """What the dispatcher must know: tasks that are ready, running or waiting for a time."""
-    query = sa.select(*(Task.c[name] for name in Pending._fields)).where(
-        Task.c.finished_at.is_(None), (Task.c.status != "blocked") | Task.c.wake_at.is_not(None)
-    )
-    return [Pending(*row) for row in reader.execute(query)]
+def pending(reader: Reader, among: Collection[int] | None = None) -> list[Pending]:
+    """What the dispatcher must know of these tasks, or else of all that are ready, running or waiting for a time."""
+    waking = Task.c.finished_at.is_(None) & ((Task.c.status != "blocked") | Task.c.wake_at.is_not(None))
+    wanted = waking | Task.c.node.is_not(None) if among is None else Task.c.id.in_(among)
+    return [
+        Pending(*row) for row in reader.execute(sa.select(*(Task.c[name] for name in Pending._fields)).where(wanted))
+    ]
 
 
-def running(reader: Reader) -> list[Task]:
-    return reader.rows(Task, Task.c.finished_at.is_(None), Task.c.status == "running")
+def left_by_the_dead(reader: Reader, alive: Collection[str]) -> list[Task]:
+    return reader.rows(Task, Task.c.node.is_not(None), Task.c.node.not_in(alive))
 
 
 def unfinished(reader: Reader, agent: str) -> list[Task]:

@@ -1,13 +1,13 @@
 """A unit of work: commands change rows in memory, and the changes are written together at the end.
 
-There is one writer, so a row that it has read stays true until it commits. That is what makes a
+There is one writer at a time, so a row that it has read stays true until it commits. That is what makes a
 command's `if` as good as a guarded update.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import count
+from itertools import chain, count
 from operator import is_not
 from typing import Any, NamedTuple, cast
 
@@ -18,6 +18,7 @@ from wakeful.store.databases.base import Database
 from wakeful.store.reader import R, Reader
 from wakeful.store.rows import Changed, Row, shape_of
 from wakeful.store.stage import Stage
+from wakeful.store.turns import News
 
 # Past about this many, DuckDB stops using an index.
 KEYS_A_STATEMENT = 2000
@@ -51,11 +52,16 @@ class Transaction(Reader):
         self._writes = 0
         self._surely_valid = True
         """False once a row might break a constraint. The database must then see it before anyone is answered."""
+        self.news = News()
+        """What it has written, for other nodes to hear of."""
         self.after_commit: list[Callable[[], object]] = []
         self.after_rollback: list[Callable[[], object]] = []
 
     def settle(self) -> None:
         """Called after a batch's last command, to do what follows from them all."""
+
+    def refresh(self, news: News) -> None:
+        """Called on a transaction of its own, which must only read, when other nodes have written."""
 
     def screen(self) -> None:
         """Called whenever changes are about to be written."""
@@ -123,18 +129,12 @@ class Transaction(Reader):
         """Delete rows of one table."""
         for start in range(0, len(rows), KEYS_A_STATEMENT):
             some, primary = rows[start : start + KEYS_A_STATEMENT], shape_of(type(rows[0])).primary
-            self.flush()
-            self._connection.execute(
-                sa.delete(some[0].table).where(some[0].c[primary].in_([vars(row)[primary] for row in some]))
-            )
-        self._writes += 1
+            self._delete(type(rows[0]), some[0].c[primary].in_([vars(row)[primary] for row in some]))
         for row in rows:
             self._remember(row, None)
 
     def delete_where(self, model: type[Row], *where: sa.ColumnElement[bool]) -> None:
-        self.flush()
-        self._connection.execute(sa.delete(model.table).where(*where))
-        self._writes += 1
+        self._delete(model, *where)
         for name in shape_of(model).unique:
             self._known[model, name].clear()
 
@@ -154,6 +154,15 @@ class Transaction(Reader):
         elif changes:
             self._write(changes)
 
+    def _delete(self, model: type[Row], *where: sa.ColumnElement[bool]) -> None:
+        self.flush()
+        self._writes += 1
+        statement = sa.delete(model.table).where(*where)
+        if not self.database.is_shared:
+            self._connection.execute(statement)
+        elif keys := self._connection.scalars(statement.returning(model.c[shape_of(model).primary])).all():
+            self.news.add(model.table.name, keys)
+
     def _write(self, changes: list[Changes]) -> None:
         if self._stage is not None:
             self._stage.move_to_tables(self._connection)
@@ -161,6 +170,8 @@ class Transaction(Reader):
             self._stage = None
         for each in changes:
             each.write(self.database, self._connection)
+            if self.database.is_shared:
+                self.news.add(each.shape.table.name, chain(each.added, each.changed))
 
     def _take_changes(self) -> list[Changes]:
         self.screen()

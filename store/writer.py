@@ -19,6 +19,7 @@ from wakeful.store.errors import StoreUnavailable
 from wakeful.store.rows import Row
 from wakeful.store.stage import Stage
 from wakeful.store.transaction import Key, Link, Transaction
+from wakeful.store.turns import Turns
 
 T = TypeVar("T", bound=Transaction)
 V = TypeVar("V")
@@ -27,6 +28,7 @@ Answer = Callable[[Any, Exception | None], object]
 
 _LARGEST_BATCH = 2000
 _PACE_SECONDS = 1
+_OUT_OF_TOUCH = "This server is out of touch with its database."
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +51,7 @@ class Writer(Generic[T]):
         self._begin = begin
         self._serials: dict[type[Row], Iterator[int]] = {}
         self._stage = Stage(database)
+        self._turns = Turns(database) if database.is_shared else None
         self._waiting: deque[_Command] = deque()
         self._arrival = threading.Condition(threading.Lock())
         self._closed = False
@@ -60,7 +63,9 @@ class Writer(Generic[T]):
     @property
     def fault(self) -> str | None:
         """Why writes are failing, if they are."""
-        return self._fault if self._thread.is_alive() else "The writer has stopped."
+        if not self._thread.is_alive():
+            return "The writer has stopped."
+        return _OUT_OF_TOUCH if self._database.lease.term is None else self._fault
 
     @property
     def pace(self) -> float:
@@ -86,6 +91,12 @@ class Writer(Generic[T]):
         if self._stage:
             self.submit(Transaction.flush).result()
 
+    def hear_news(self) -> None:
+        """Take a turn soon, to learn what other nodes have done."""
+        if not self._waiting:
+            with suppress(StoreUnavailable):
+                self.submit(Transaction.flush)
+
     def close(self) -> None:
         """Commit what is waiting, and stop."""
         with suppress(StoreUnavailable):
@@ -96,6 +107,9 @@ class Writer(Generic[T]):
         self._thread.join()
 
     def _queue(self, command: _Command) -> None:
+        if self._database.lease.term is None:
+            command.answer(None, StoreUnavailable(_OUT_OF_TOUCH))
+            return
         with self._arrival:
             if self._closed:
                 raise StoreUnavailable("The server is stopping.")
@@ -117,12 +131,17 @@ class Writer(Generic[T]):
         may_split = False
         try:
             with self._database.writing() as connection:
-                transaction = self._begin(Link(self._database, connection, self._stage, self._serials))
+                link = Link(self._database, connection, self._stage, self._serials)
+                self._take_in_news(link)
+                transaction = self._begin(link)
                 may_split = len(batch) > 1
                 transaction.load(key for command in batch for key in command.needs)
                 results = [_apply(command, transaction) for command in batch]
                 transaction.settle()
                 transaction.finish()
+                if self._turns and transaction.news:
+                    turn = self._turns.leave_word(connection, transaction.news)
+                    transaction.after_commit.insert(0, partial(self._turns.see, turn))
                 # A COMMIT that fails may still have happened, so its commands must not run again.
                 may_split = False
         except Exception as error:
@@ -136,6 +155,19 @@ class Writer(Generic[T]):
         self._fault = None
         _call_each(transaction.after_commit)
         _call_each(partial(command.answer, *result) for command, result in zip(batch, results, strict=True))
+
+    def _take_in_news(self, link: Link) -> None:
+        if not self._turns:
+            return
+        news, last = self._turns.since_seen(link.connection)
+        if news:
+            for model in list(filter(news.touches, self._serials)):
+                del self._serials[model]
+            # Apart from the batch: what others have committed stays true, whatever becomes of that.
+            reading = self._begin(link)
+            reading.refresh(news)
+            _call_each(reading.after_commit)
+        self._turns.see(last)
 
     def _fail(self, batch: list[_Command], error: Exception) -> None:
         if isinstance(error, sa.exc.DBAPIError) and not isinstance(error, sa.exc.IntegrityError):

@@ -1,9 +1,11 @@
 """Every address that the server answers."""
 
-from starlette.requests import Request
+from functools import partial
+
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wakeful.engine.doors import oauth
 from wakeful.engine.doors.api import call_op
@@ -22,14 +24,13 @@ _NOT_POST = ["GET", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 
 def routes(console: ASGIApp) -> list[BaseRoute]:
-    return [
+    doors: list[Route | Mount] = [
         Route("/hooks/{address:path}", receive_hook, methods=["POST"]),
         Route("/hooks/{name}", consent_to_hooks, methods=["OPTIONS"]),
         Route("/api/{op:path}", call_op, methods=["POST"]),
         Route("/api/openapi.json", serve_openapi),
         Route("/shares/{name}/{verb}", read_share, methods=["POST"]),
         Route("/mcp", serve_mcp, methods=["POST", *_NOT_POST]),
-        Route("/healthz", _healthz),
         Route("/signin", sign_in),
         Route("/signin/invitation", accept_invitation, methods=["GET", "POST"]),
         Route("/signin/provider", go_to_provider),
@@ -40,6 +41,15 @@ def routes(console: ASGIApp) -> list[BaseRoute]:
         # Last, so that hooks and the API pass through none of Streamlit's middleware.
         Mount("/", Gate(console)),
     ]
+    for door in doors:
+        door.app = partial(_once_up_to_date, door.app)
+    return [Route("/healthz", _healthz), *doors]
+
+
+async def _once_up_to_date(door: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Behind a load balancer, a key or an ingress may be used here the moment that another node has made it."""
+    await engine_of(HTTPConnection(scope)).hear_from_peers()
+    await door(scope, receive, send)
 
 
 async def _healthz(request: Request) -> Response:

@@ -49,3 +49,4 @@ def _tune_the_process() -> None:
     # What was imported never becomes garbage, and walking it is most of a full collection.
     gc.freeze()
     gc.set_threshold(50_000)
+    gc.enable()

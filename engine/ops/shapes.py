@@ -85,9 +85,11 @@ V = TypeVar("V", bound=View)
 
 
 class Page(View, Generic[V]):
+    # Pydantic would search every loaded module for the source of each `Page[...]`, which has none.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[V]
-    next: str | None
-    """The cursor of the next page; null on the last."""
+    next: str | None = Field(description="The cursor of the next page; null on the last.")
 
 
 def page_of_rows(reader: Reader, model: type[Row], view: type[V], listing: Listing, **equal: object) -> Page[V]:

@@ -52,12 +52,18 @@ async def send(step: Step, asked: Declared) -> None:
     await sender.get_ready()
     effect = await run.write(sending.begin)
     faults.reach("effect.committed_but_not_sent")
-    ending = await sender.send(effect)
+    # A node that has been frozen may have lost the task meanwhile, and a person may have had it sent again.
+    ending = await sender.send(effect) if sending.is_in_term else _too_late()
     faults.reach("effect.sent_but_not_recorded")
     await engine.insist(partial(sending.record, ending), Key(Task, run.task.id), Key(Effect, effect.id))
     faults.reach("effect.recorded_but_task_not_finished")
     if isinstance(ending.result, Failed):
         raise ending.result
+
+
+def _too_late() -> Ending:
+    why = "It was not sent: this server lost touch with the database just before."
+    return Ending("not_taken", why, Failed(why, passing=True))
 
 
 def refuse_secret_values(sender: Sender[Any]) -> None:
@@ -78,6 +84,13 @@ class _Sending:
     """Set if it needs a person's yes, and has none of its own."""
     approvals: list[int] = field(default_factory=list)
     """The standing approvals that may give that."""
+    attempt: int = 0
+    term: int | None = None
+    """Of the node's lease, when it began."""
+
+    @property
+    def is_in_term(self) -> bool:
+        return self.term is not None and self.term == self.sender.engine.lease.term
 
     async def heed_people(self, effect: Effect) -> bool:
         """Act on what people have said of it. True if that ends the step."""
@@ -144,6 +157,7 @@ class _Sending:
             effect.approval, effect.granter = approval.id, approval.granter
         effect.status, effect.first_sent_at = "sending", effect.first_sent_at or commit.now
         effect.attempts, effect.last_sent_at, effect.ended_at = effect.attempts + 1, commit.now, None
+        self.attempt, self.term = effect.attempts, commit.engine.lease.term
         return effect
 
     def _use_an_approval(self, commit: Commit, task: Task) -> Approval:
@@ -155,7 +169,8 @@ class _Sending:
     def record(self, ending: Ending, commit: Commit) -> None:
         """What happened outside is kept even if the task has been cancelled meanwhile: it may be tried again."""
         run, step, effect = self.step.run, self.step, self._effect(commit)
-        if effect.status != "sending":  # A commit that seemed to fail has recorded it.
+        # A commit that seemed to fail has recorded it, or another node has taken it over.
+        if effect.status != "sending" or effect.attempts != self.attempt:
             saved = (each for each in tasks.steps_of(commit, [run.task.id]) if each.name == step.name)
             commit.keep(run.steps, step.name, next(saved, None))
             return

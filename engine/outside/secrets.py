@@ -17,6 +17,7 @@ from wakeful.engine.outside.masking import Mask
 from wakeful.engine.outside.vault import Vault
 from wakeful.engine.refusals import Forbidden, no_such
 from wakeful.store.secrets import Secret
+from wakeful.store.turns import News
 
 State = Literal["ready", "not_connected", "connected", "dead"]
 
@@ -121,8 +122,11 @@ class Secrets:
     def __init__(self, vault: Vault, commit: Commit) -> None:
         self._vault = vault
         self.by_name: dict[str, OpenSecret] = {}
-        for saved in commit.rows(Secret):
-            self._remember(commit, saved, _CONTENTS.validate_json(vault.open(saved.sealed_value, _label(saved.name))))
+        self._load(commit)
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        if news.touches(Secret):
+            self._load(commit)
 
     def put(self, commit: Commit, name: str, value: str, *, by: str | None = None, **terms: Any) -> Secret:
         """Tokens outlast a new value, but no other change: that could send them elsewhere."""
@@ -155,8 +159,7 @@ class Secrets:
 
     def delete(self, commit: Commit, name: str) -> None:
         commit.delete(commit.need(Secret, self.named(name).saved.name))
-        commit.keep(self.by_name, name, None)
-        commit.engine.masks.keep(commit, shown_as(name), ())
+        self._forget(commit, name)
 
     def lend(self, name: str, agent: Agent, url: httpx.URL | None) -> OpenSecret:
         """The secret for one request, if this agent may send it there."""
@@ -172,6 +175,17 @@ class Secrets:
         if secret := self.by_name.get(name):
             return secret
         raise no_such("secret", name, self.by_name.copy())
+
+    def _load(self, commit: Commit) -> None:
+        rows = {each.name: each for each in commit.rows(Secret)}
+        for name in self.by_name.keys() - rows.keys():
+            self._forget(commit, name)
+        for name, saved in rows.items():
+            self._remember(commit, saved, _CONTENTS.validate_json(self._vault.open(saved.sealed_value, _label(name))))
+
+    def _forget(self, commit: Commit, name: str) -> None:
+        commit.keep(self.by_name, name, None)
+        commit.engine.masks.keep(commit, shown_as(name), ())
 
     def _save(self, commit: Commit, saved: Secret, contents: Contents) -> None:
         saved.sealed_value = self._vault.seal(_CONTENTS.dump_json(contents).decode(), _label(saved.name))

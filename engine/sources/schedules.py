@@ -1,5 +1,6 @@
 """The clock as a source. A slot's event and the move to the next slot commit together."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice, takewhile
@@ -39,9 +40,13 @@ def follow(commit: Commit, old: Member | None, new: Member | None) -> None:
         _set_alarm(commit, name, _timetable(subscriber, schedule))
 
 
-def restore(commit: Commit) -> None:
-    for schedule in commit.rows(Schedule):
+def set_alarms(commit: Commit, names: Collection[str] | None = None) -> None:
+    """For these schedules, or for all. Every node wakes for a slot, and the first to take its turn fires it."""
+    found = commit.rows(Schedule, *(() if names is None else [Schedule.c.name.in_(names)]))
+    for schedule in found:
         _set_alarm(commit, schedule.name, _timetable(_owner(commit, schedule)[1], schedule))
+    for gone in set(names or ()) - {each.name for each in found}:
+        _set_alarm(commit, gone, None)
 
 
 def fire_due(commit: Commit) -> None:

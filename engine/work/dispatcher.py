@@ -4,6 +4,7 @@ It acts at the end of every commit, so a task starts in the very commit that mak
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 from heapq import heapify, heappop, heappush
@@ -17,36 +18,78 @@ from wakeful.store import tasks
 from wakeful.store.events import BYTES_AT_ONCE
 from wakeful.store.tasks import Pending, Task
 from wakeful.store.transaction import Key
+from wakeful.store.turns import News
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
 
-MOST_RUNS = 1000
 LARGE = 100_000
 """The bytes of events from which a task counts towards `BYTES_AT_ONCE`."""
 
 
+class _Line:
+    """One agent's ready tasks."""
+
+    def __init__(self) -> None:
+        self.sizes: dict[int, int] = {}
+        self._heaps: defaultdict[str, list[int]] = defaultdict(list)
+        """By subscriber. A task that has left stays in its heap until it comes to the top."""
+
+    def add(self, task: Task | Pending) -> None:
+        if task.id not in self.sizes:
+            self.sizes[task.id] = task.size
+            heappush(self._heaps[task.subscriber], task.id)
+
+    def remove(self, task: int, subscriber: str) -> None:
+        if self.sizes.pop(task, None) is not None:
+            heap = self._heaps[subscriber]
+            while heap and heap[0] not in self.sizes:
+                heappop(heap)
+            if not heap:
+                del self._heaps[subscriber]
+
+    def firsts(self) -> list[tuple[int, str]]:
+        return [(heap[0], subscriber) for subscriber, heap in self._heaps.items()]
+
+
 class Dispatcher:
-    """Its queues mirror the store, and belong to the writer's thread. An entry is a hint: the row decides."""
+    """It mirrors the unfinished tasks of every node. Only the writer changes it."""
 
     def __init__(self, engine: "Engine") -> None:
         self.open = False
         self._engine = engine
         self._stale = True
-        self._ready: defaultdict[str, defaultdict[str, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
-        """The id and size of each ready task, by agent and subscriber."""
-        self._large: dict[int, int] = {}
-        """The size of each large task that is running."""
+        self._ready: dict[str, _Line] = {}
         self._running: defaultdict[str, set[int]] = defaultdict(set)
+        """By agent, on any node."""
+        self._here: set[int] = set()
+        self._large: dict[int, int] = {}
+        """The size of each large task that is running here."""
         self._busy: set[str] = set()
         self._timers: list[tuple[datetime, int]] = []
         self._alarm: datetime | None = None
         self._never_spawned: set[int] = set()
 
+    @property
+    def runs_here(self) -> int:
+        return len(self._here)
+
+    def backlog(self, agent: str) -> int:
+        """How many of its tasks are ready, and have yet to start. For any thread."""
+        return len(line.sizes) if (line := self._ready.get(agent)) else 0
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        if (keys := news.keys(Task)) is None:
+            self._forget()
+        elif keys and not self._stale:
+            self._note(changed := tasks.pending(commit, keys))
+            agents = {each.agent for each in changed}
+            self._busy = (self._busy - agents) | {each for each in agents if self._running[each]}
+
     def dispatch(self, commit: Commit) -> bool:
         """Start what can start. True if that changed anything."""
         commit.after_rollback.append(self._forget)
-        ended = commit.ended
+        ended, commit.ended = commit.ended, []
         self._catch_up(commit)
         if self.open:
             self._wake_due(commit)
@@ -60,59 +103,61 @@ class Dispatcher:
         if not picked:
             return
         commit.load(Key(Task, task) for task in picked)
-        starting = []
-        for task in (commit.need(Task, each) for each in picked):
-            if task.status == "ready":
-                if task.agent not in self._busy:
-                    self._busy.add(task.agent)
-                    journal.tell(commit, task, "agent.started")
-                lifecycle.start_run(commit, task)
-                starting.append(task)
-            elif task.status != "running":
-                self._release(task)
+        # The row decides, whatever the mirror says. That is put right at the next look.
+        commit.moved |= {each: commit.need(Task, each) for each in picked}
+        starting = [task for each in picked if (task := commit.moved[each]).status == "ready"]
+        for task in starting:
+            if task.agent not in self._busy:
+                self._busy.add(task.agent)
+                journal.tell(commit, task, "agent.started")
+            lifecycle.start_run(commit, task)
         work = [partial(runner.carry_out, run) for run in prepare(commit, starting)]
         commit.after_commit.append(lambda: self._engine.spawn(work))
-        commit.after_rollback.append(lambda: self._never_spawned.update(task.id for task in starting))
+        commit.after_rollback.append(lambda: self._never_spawned.update(picked))
 
     def _tell_of_idle_agents(self, commit: Commit, ended: list[Task]) -> None:
-        for agent, last in {task.agent: task.id for task in ended}.items():
+        for agent, task in {task.agent: task for task in ended}.items():
             if agent in self._busy and not self._running[agent]:
                 self._busy.remove(agent)
-                task = commit.need(Task, last)
                 journal.tell(commit, task, "agent.failed" if task.status == "failed" else "agent.completed", task.error)
 
     def _forget(self) -> None:
         self._stale = True
 
     def _catch_up(self, commit: Commit) -> None:
-        for task in commit.ended:
-            self._release(task)
-        news: list[Task] | list[Pending] = commit.waiting
-        commit.waiting, commit.ended = [], []
         if self._stale:
             self._take_back(commit)
-            news = tasks.pending(commit)
-            self._ready.clear()
-            self._running.clear()
-            self._large.clear()
-            self._timers.clear()
-            self._busy = {each.agent for each in news if each.status == "running"}
+            for memory in (self._ready, self._running, self._here, self._large, self._timers):
+                memory.clear()
+            self._note(tasks.pending(commit))
+            self._busy = {agent for agent, running in self._running.items() if running}
             self._stale = False
-        for each in news:
-            if each.status == "ready":
-                heappush(self._ready[each.agent][each.subscriber], (each.id, each.size))
-            elif each.status == "running":
-                self._hold(each.agent, each.id, each.size)
-            elif each.wake_at:
-                heappush(self._timers, (each.wake_at, each.id))
+        else:
+            self._note(commit.moved.values())
+        commit.moved.clear()
+
+    def _note(self, changed: Iterable[Task | Pending]) -> None:
+        for task in changed:
+            self._running[task.agent].discard(task.id)
+            self._here.discard(task.id)
+            self._large.pop(task.id, None)
+            if task.node:
+                self._hold(task.agent, task.id, task.size, task.node)
+            if task.status == "ready":
+                (self._ready.get(task.agent) or self._ready.setdefault(task.agent, _Line())).add(task)
+            else:
+                self._leave_line(task.agent, task.id, task.subscriber)
+            if task.wake_at:
+                heappush(self._timers, (task.wake_at, task.id))
 
     def _take_back(self, commit: Commit) -> None:
         """A commit that seemed to fail may have happened, and left tasks running with no run to end them."""
         commit.load(Key(Task, task) for task in self._never_spawned)
         for task in (commit.get(Task, each) for each in self._never_spawned):
-            if task and task.status == "running":
-                lifecycle.make_ready(commit, task)
-        commit.waiting = []  # `pending` lists them.
+            if task and task.node == self._engine.node.key:
+                lifecycle.end_run(commit, task)
+                if task.status == "running":
+                    lifecycle.make_ready(commit, task)
         commit.after_commit.append(self._never_spawned.clear)
 
     def _wake_due(self, commit: Commit) -> None:
@@ -120,8 +165,8 @@ class Dispatcher:
         while self._timers and self._timers[0][0] <= commit.now:
             due.append(heappop(self._timers)[1])
         commit.load(Key(Task, task) for task in due)
-        for task in (commit.need(Task, each) for each in due):
-            if task.wake_at and task.wake_at <= commit.now:
+        for task in (commit.get(Task, each) for each in due):
+            if task and task.wake_at and task.wake_at <= commit.now:
                 lifecycle.make_ready(commit, task)
         if self._timers and self._timers[0][0] != self._alarm:
             self._alarm = self._timers[0][0]
@@ -129,41 +174,47 @@ class Dispatcher:
 
     def _pick(self) -> list[int]:
         """Give each free place to the agent that has the fewest runs."""
-        room = MOST_RUNS - sum(map(len, self._running.values()))
         turns = [(len(self._running[agent]), agent) for agent in self._ready]
         heapify(turns)
         picked: list[int] = []
         while turns:
             busy, agent = heappop(turns)
             # An agent may always have one run, so that others' slow tasks cannot starve it.
-            if busy and len(picked) >= room:
+            if busy and len(self._here) >= self._engine.settings.max_runs:
                 break
-            member = self._engine.roster.members.get(agent)
-            if member and busy < member.declared.concurrency and (task := self._oldest(agent)):
-                picked.append(task[0])
-                self._hold(agent, *task)
+            if self._may_run_another(agent, busy) and (task := self._next(agent)):
+                picked.append(task)
                 heappush(turns, (len(self._running[agent]), agent))
         return picked
 
-    def _oldest(self, agent: str) -> tuple[int, int] | None:
-        queues = self._ready[agent]
-        for subscriber in [name for name, queue in queues.items() if not queue]:
-            del queues[subscriber]
-        if not queues:
-            del self._ready[agent]
-        free = [queue for name, queue in queues.items() if not self._engine.roster.is_paused(agent, name)]
-        if not free:
+    def _may_run_another(self, agent: str, busy: int) -> bool:
+        member = self._engine.roster.members.get(agent)
+        return bool(member and busy < member.declared.concurrency and self._engine.node.holds(member.declared.runs_on))
+
+    def _next(self, agent: str) -> int | None:
+        """Take its oldest task that may start now."""
+        if not (line := self._ready.get(agent)):
             return None
-        queue = min(free, key=lambda queue: queue[0])
-        _, size = queue[0]
-        must_wait = size >= LARGE and self._large and size + sum(self._large.values()) > BYTES_AT_ONCE
-        return None if must_wait else heappop(queue)
+        is_paused = self._engine.roster.is_paused
+        if not (free := [each for each in line.firsts() if not is_paused(agent, each[1])]):
+            return None
+        task, subscriber = min(free)
+        size = line.sizes[task]
+        if size >= LARGE and self._large and size + sum(self._large.values()) > BYTES_AT_ONCE:
+            return None
+        self._leave_line(agent, task, subscriber)
+        self._hold(agent, task, size, self._engine.node.key)
+        return task
 
-    def _hold(self, agent: str, task: int, size: int) -> None:
+    def _leave_line(self, agent: str, task: int, subscriber: str) -> None:
+        if line := self._ready.get(agent):
+            line.remove(task, subscriber)
+            if not line.sizes:
+                del self._ready[agent]
+
+    def _hold(self, agent: str, task: int, size: int, node: str) -> None:
         self._running[agent].add(task)
-        if size >= LARGE:
-            self._large[task] = size
-
-    def _release(self, task: Task) -> None:
-        self._running[task.agent].discard(task.id)
-        self._large.pop(task.id, None)
+        if node == self._engine.node.key:
+            self._here.add(task)
+            if size >= LARGE:
+                self._large[task] = size

@@ -13,17 +13,23 @@ from wakeful.engine.work import lifecycle
 from wakeful.engine.work.lifecycle import Outstanding
 from wakeful.engine.work.outcomes import Done, Failed, Halt, Halted, Interrupted, Outcome, Waiting
 from wakeful.engine.work.runs import Run
-from wakeful.store import effects, tasks
+from wakeful.store import tasks
 from wakeful.store.tasks import Task, WaitingFor
 
 _LONGEST_BACKOFF = timedelta(hours=1)
+_CRASHES_BY_CHANCE = 4
 
 
 def end(commit: Commit, run: Run, outcome: Outcome) -> None:
-    commit.ended.append(run.task)
-    if not (task := run.held(commit)):
+    task = commit.get(Task, run.task.id)
+    if not (task and task.node and task.run == run.task.run):
         return
-    task.active_at, outstanding = commit.now, run.outstanding(commit)
+    lifecycle.end_run(commit, task)
+    outstanding = run.outstanding(commit)
+    if task.status != "running":
+        _lose_track(outstanding)
+        return
+    task.active_at = commit.now
     match outcome:
         case Done(result) if not task.called_off:
             journal.tell(commit, task, "run.completed")
@@ -39,14 +45,16 @@ def end(commit: Commit, run: Run, outcome: Outcome) -> None:
 
 
 def recover(commit: Commit) -> None:
-    """End the runs that the last server left under way."""
-    left = tasks.running(commit)
+    """End the runs that were under way on servers that have died."""
+    left = tasks.left_by_the_dead(commit, commit.engine.lease.alive(commit))
     outstanding = Outstanding.of(commit, left)
     for task in left:
-        _after_interruption(commit, task, outstanding[task.id])
-    # Those whose task was cancelled while they were on their way.
-    for effect in effects.sending(commit):
-        effect.status = "unknown"
+        lifecycle.end_run(commit, task)
+        if task.status == "running":
+            task.crashes += 1
+            _after_interruption(commit, task, outstanding[task.id])
+        else:
+            _lose_track(outstanding[task.id])
 
 
 def backoff(retry: Retry, failures: int) -> timedelta:
@@ -133,7 +141,19 @@ def _wait(commit: Commit, task: Task, waits: list[Waiting], in_doubt: set[str]) 
 def _after_interruption(commit: Commit, task: Task, outstanding: Outstanding) -> None:
     why = "The server stopped during the run."
     journal.tell(commit, task, "run.interrupted", why)
-    _wait(commit, task, [], _ask_about_doubts(commit, task, outstanding, why, goes_on=True))
+    waits = []
+    # It may be what kills the server, and would go on to kill each node in turn.
+    if task.crashes > _CRASHES_BY_CHANCE:
+        task.error = f"The server has died during its last {task.crashes} runs, so the next is put off."
+        length = backoff(Retry(backoff=timedelta(seconds=5)), min(task.crashes - _CRASHES_BY_CHANCE, 20))
+        waits = [Waiting("retry", task.error, commit.now + length)]
+    _wait(commit, task, waits, _ask_about_doubts(commit, task, outstanding, why, goes_on=True))
+
+
+def _lose_track(outstanding: Outstanding) -> None:
+    """Of sends whose task was cancelled while they were on their way."""
+    for effect in filter(ledger.in_doubt, outstanding.effects):
+        effect.status = "unknown"
 
 
 def _ask_about_doubts(commit: Commit, task: Task, outstanding: Outstanding, why: str, *, goes_on: bool) -> set[str]:

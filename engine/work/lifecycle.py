@@ -38,29 +38,34 @@ _NOTHING = Outstanding([], [])
 
 
 def create(commit: Commit, task: Task, why: str) -> Task:
-    commit.waiting.append(commit.add(task))
+    commit.add(task)
+    commit.moved[task.id] = task
     journal.tell(commit, task, "task.created", why)
     return task
 
 
 def start_run(commit: Commit, task: Task) -> None:
-    _move(task, "running")
+    _move(commit, task, "running")
     task.run += 1
-    task.active_at = commit.now
+    task.node, task.active_at = commit.engine.node.key, commit.now
     if task.run == 1:
         journal.tell(commit, task, "task.started")
     journal.tell(commit, task, "run.started")
 
 
+def end_run(commit: Commit, task: Task) -> None:
+    """Free its place."""
+    task.node, commit.moved[task.id] = None, task
+    commit.ended.append(task)
+
+
 def block(commit: Commit, task: Task, waiting_for: WaitingFor, why: str, until: datetime | None = None) -> None:
-    _move(task, "blocked", waiting_for, until)
-    commit.waiting.append(task)
+    _move(commit, task, "blocked", waiting_for, until)
     journal.tell(commit, task, "task.blocked", why)
 
 
 def make_ready(commit: Commit, task: Task) -> None:
-    _move(task, "ready")
-    commit.waiting.append(task)
+    _move(commit, task, "ready")
 
 
 def nudge(commit: Commit, task: Task) -> None:
@@ -105,12 +110,15 @@ def call_off(commit: Commit, task: Task, why: str, actor: str, *, fails: bool) -
 def _finish(
     commit: Commit, task: Task, status: TaskStatus, error: str | None, outstanding: Outstanding, actor: str = "engine"
 ) -> None:
-    _move(task, status)
+    _move(commit, task, status)
     task.error, task.finished_at, task.called_off = error, commit.now, None
     outstanding.withdraw(commit, error or "Its task is done.", actor)
     if task.awaited_by:
         nudge(commit, commit.need(Task, task.awaited_by))
 
 
-def _move(task: Task, status: TaskStatus, waiting_for: WaitingFor | None = None, until: datetime | None = None) -> None:
+def _move(
+    commit: Commit, task: Task, status: TaskStatus, waiting_for: WaitingFor | None = None, until: datetime | None = None
+) -> None:
     task.status, task.waiting_for, task.wake_at, task.nudged = status, waiting_for, until, False
+    commit.moved[task.id] = task

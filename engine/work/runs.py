@@ -86,8 +86,8 @@ class Run:
 
     def held(self, commit: Commit) -> Task | None:
         """The task, if it is still this run's."""
-        task = commit.need(Task, self.task.id)
-        return task if task.status == "running" and task.run == self.task.run else None
+        task = commit.get(Task, self.task.id)
+        return task if task and task.status == "running" and task.run == self.task.run else None
 
     def write(self, command: Callable[[Commit, Task], V], *needs: Key) -> asyncio.Future[V]:
         """Commit a change, unless the run has lost its task."""

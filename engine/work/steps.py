@@ -97,7 +97,7 @@ class Step:
         self, commit: Commit, task: Task, result: Any, usage: Usage | None = None, status: StepStatus = "done"
     ) -> None:
         row = self.record(commit, status)
-        row.result = result
+        row.result, task.crashes = result, 0
         if usage:
             row.tokens_in, row.tokens_out, row.cost = usage
         if status == "done" and not self._told_of:

@@ -21,6 +21,7 @@ from wakeful.store import waits
 from wakeful.store.events import Event
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
+from wakeful.store.turns import News
 from wakeful.store.waits import Wait
 
 _TASK_ENDED = ("task.completed", "task.failed", "task.cancelled")
@@ -32,14 +33,28 @@ class Waits(Service):
 
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self._index = _Index()
         self._latest: dict[str, int] = {}
         """The last event on each topic, of those after `_remembered_from`. It spares most waits a query."""
-        self._remembered_from = waits.last_event(commit)
-        self._needs_sweeping = False
-        waits.sweep(commit)
-        for wait in commit.rows(Wait):
+        self._remembered_from: int | None = None
+        self._needs_sweeping = True
+
+    def load(self, commit: Commit) -> None:
+        self._index = _Index()
+        for wait in commit.rows(Wait, ~Wait.c.is_over):
             self._index.add(wait)
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        if news.touches(Event):
+            self._latest, self._remembered_from = {}, None
+        if (keys := news.keys(Wait)) is None:
+            self.load(commit)
+            return
+        commit.load(Key(Wait, key) for key in keys)
+        for key in keys:
+            if old := self._index.by_key.get(key):
+                self._index.remove(old)
+            if (new := commit.get(Wait, key)) and not new.is_over:
+                self._index.add(new)
 
     def open(
         self,
@@ -57,6 +72,8 @@ class Waits(Service):
         if wait and not wait.is_over:
             return wait
         wait = wait or commit.add(Wait(key=key, task=task.id, agent=task.agent, pattern=pattern, conditions=where))
+        if self._remembered_from is None:
+            self._remembered_from = waits.last_event(commit)
         on_topic = (event for topic, event in self._latest.items() if overlap(pattern, topic))
         last = max(on_topic, default=self._remembered_from)
         wait.first_unread, wait.last_unread = (after + 1, last) if last > after else (None, None)
@@ -116,6 +133,7 @@ class _Index:
     """Open waits by topic, and then by the values that their `where` asks for outright."""
 
     def __init__(self) -> None:
+        self.by_key: dict[str, Wait] = {}
         self.by_task: dict[int | None, set[str]] = {}
         self._waits: dict[str, dict[_Paths, dict[Hashable, dict[str, Wait]]]] = {}
         # A TopicIndex never shrinks, and plain topics may be as many as there are orders.
@@ -124,12 +142,14 @@ class _Index:
     def add(self, wait: Wait) -> None:
         paths, values = _equalities(wait)
         self._waits.setdefault(wait.pattern, {}).setdefault(paths, {}).setdefault(values, {})[wait.key] = wait
+        self.by_key[wait.key] = wait
         self.by_task.setdefault(wait.task, set()).add(wait.key)
         if "*" in wait.pattern or ">" in wait.pattern:
             self._wildcards.add(wait.pattern, wait.pattern)
 
     def remove(self, wait: Wait) -> None:
         _take_out(self._waits, wait.pattern, *_equalities(wait), wait.key)
+        del self.by_key[wait.key]
         self.by_task[wait.task].remove(wait.key)
         if not self.by_task[wait.task]:
             del self.by_task[wait.task]

@@ -14,6 +14,8 @@ def open_database(location: Path | str) -> Database:
         return DuckDB(location)
     if not location.startswith(("postgresql://", "postgres://")):
         raise CannotOpen("The database URL must start with postgresql://. Leave it out to use DuckDB.")
-    from wakeful.store.databases.postgres import Postgres
-
+    try:
+        from wakeful.store.databases.postgres import Postgres
+    except ImportError:
+        raise CannotOpen("PostgreSQL needs its driver: install Wakeful with the `postgres` extra.") from None
     return Postgres(location)

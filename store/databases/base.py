@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from decimal import Decimal
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
+
+if TYPE_CHECKING:
+    from wakeful.store.lease import Lease
 
 JsonKind = Literal["string", "number", "boolean"]
 Batch = Mapping[sa.Column[Any], Sequence[Any]]
@@ -14,6 +17,9 @@ Batch = Mapping[sa.Column[Any], Sequence[Any]]
 
 class Database(ABC):
     engine: sa.Engine
+    lease: "Lease"
+    is_shared = False
+    """Whether other nodes may write to it."""
     stages_commits = False
     """Whether statements cost so much that commits should go through the stage."""
 
@@ -34,7 +40,7 @@ class Database(ABC):
         """A JSON number's text as a number that compares exactly with `like`."""
 
     def writing(self) -> AbstractContextManager[sa.Connection]:
-        """A transaction for the one writer."""
+        """A transaction, with no other writer on any node until it ends."""
         return self.engine.begin()
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from wakeful.store import overflow
 from wakeful.store.databases.base import Batch, Database, JsonKind
+from wakeful.store.lease import Lease
 
 _CONFIG = {
     "autoinstall_known_extensions": False,
@@ -34,6 +35,7 @@ class DuckDB(Database):
             pool_reset_on_return=None,  # Closing a connection has already ended its transaction.
             hide_parameters=True,
         )
+        self.lease = Lease()
         overflow.attach(self.engine.dialect, path.with_name(f"{path.name}.large"))
 
     def select_batch(self, batch: Batch) -> tuple[str, tuple[Any, ...]]:

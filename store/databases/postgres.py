@@ -1,48 +1,56 @@
 """PostgreSQL, through psycopg: the `postgres` extra."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
 from wakeful.store.databases.base import Batch, Database, JsonKind
-from wakeful.store.errors import CannotOpen, StoreUnavailable
+from wakeful.store.databases.postgres_lease import TURN_LOCK, PostgresLease
+from wakeful.store.errors import CannotOpen
+from wakeful.store.reader import Reader
 
-_SERVER_LOCK = int.from_bytes(b"wakeful")
-_IN_USE = "Another Wakeful server is using this database. Stop it, or name another."
+# With these, each end soon notices that the other's machine has gone, and a turn is not held for hours.
+_CONNECTING = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 12_000,
+    "options": "-c tcp_keepalives_idle=5 -c tcp_keepalives_interval=2 -c tcp_keepalives_count=3",
+}
+_TAKE_A_TURN = "SELECT set_config('application_name', %s, false), pg_advisory_xact_lock(%s)"
 
 
 class Postgres(Database):
+    is_shared = True
+
     def __init__(self, url: str) -> None:
         try:
             self.engine = sa.create_engine(
                 sa.make_url(url).set(drivername="postgresql+psycopg"),
-                connect_args={"connect_timeout": 10},
+                connect_args=_CONNECTING,
                 isolation_level="REPEATABLE READ",  # A reader sees one snapshot, as on DuckDB.
                 max_overflow=20,
                 pool_pre_ping=True,
                 hide_parameters=True,
             )
-        except ImportError:
-            raise CannotOpen("PostgreSQL needs its driver: install Wakeful with the `postgres` extra.") from None
         except (ValueError, sa.exc.ArgumentError):
             raise CannotOpen("The database URL cannot be read. Write postgresql://USER@HOST:PORT/NAME.") from None
-        self._writer = self.engine.connect()
-        if not self._lock():
-            self.close()
-            raise CannotOpen(_IN_USE)
+        # Its snapshot must be taken after the lock, and not before. Nobody else writes while it holds that.
+        self._writer = self.engine.execution_options(isolation_level="READ COMMITTED").connect()
+        self.lease = self._lease = PostgresLease(self.engine, partial(Reader, self))
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         try:
-            locked = self._lock()
+            transaction = self._take_a_turn()
         except sa.exc.DBAPIError:
-            locked = self._lock()  # The connection was found dead, and this makes a new one.
-        if not locked:
-            raise StoreUnavailable(_IN_USE)
-        with self._writer.begin():
+            transaction = self._take_a_turn()  # The connection was found dead, and this makes a new one.
+        with transaction:
             yield self._writer
 
     def select_batch(self, batch: Batch) -> tuple[str, tuple[Any, ...]]:
@@ -63,10 +71,13 @@ class Postgres(Database):
         self._writer.close()
         super().close()
 
-    def _lock(self) -> bool:
-        """The lock lives on the connection that writes, so losing it and writing on cannot both happen."""
-        with self._writer.begin():
-            return bool(self._writer.scalar(sa.select(sa.func.pg_try_advisory_lock(_SERVER_LOCK))))
+    def _take_a_turn(self) -> sa.RootTransaction:
+        with ExitStack() as undo:
+            undo.callback(self._writer.rollback)
+            transaction = self._writer.begin()
+            self._writer.exec_driver_sql(_TAKE_A_TURN, (self._lease.session_name, TURN_LOCK))
+            undo.pop_all()
+        return transaction
 
 
 def _at(document: sa.ColumnElement[Any], path: Sequence[str]) -> sa.ColumnElement[Any]:

@@ -18,12 +18,6 @@ def test_a_second_process_on_the_home_is_refused_with_no_traceback(wakeful):
     assert wakeful.publish()
 
 
-@pytest.mark.parametrize("home", ["home", "other"])
-def test_a_second_server_on_the_store_is_refused(wakeful, tmp_path, database_url, home):
-    with pytest.raises(CannotStart, match="Another Wakeful server"):
-        InProcess(tmp_path / home if database_url else wakeful.home, database_url).start()
-
-
 def test_a_store_from_a_newer_release_is_refused(wakeful):
     with wakeful.engine.store.database.engine.begin() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")

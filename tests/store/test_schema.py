@@ -42,7 +42,7 @@ def test_migrations_build_exactly_the_tables_that_the_code_declares(store):
 def test_the_database_refuses_a_blocked_task_that_does_not_say_why(store):
     insert = (
         "INSERT INTO task (id, agent, subscriber, declaration, event, title, status, run, failures, size, nudged,"
-        " created_at) VALUES (1, 'a', 's', 1, 1, 't', 'blocked', 0, 0, 0, false, '2027-01-01')"
+        " crashes, created_at) VALUES (1, 'a', 's', 1, 1, 't', 'blocked', 0, 0, 0, false, 0, '2027-01-01')"
     )
     with pytest.raises(sa.exc.IntegrityError, match=r"(?i)check"), store.database.engine.begin() as connection:
         connection.exec_driver_sql(insert)

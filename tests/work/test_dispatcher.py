@@ -3,7 +3,6 @@ import pytest
 from support.agents import agent, publish, sender
 from support.outside import Answer, Turnstile
 from support.waiting import eventually, tasks_become
-from wakeful.engine.work import dispatcher
 
 
 @pytest.fixture
@@ -35,8 +34,8 @@ def test_agent_runs_its_oldest_tasks_first_and_no_more_than_its_concurrency(wake
     assert [request.json["number"] for request in outside.received[2:]] == [2, 3, 4]
 
 
-def test_full_node_shares_its_runs_evenly_and_starves_nobody(wakeful, outside, turnstile, monkeypatch):
-    monkeypatch.setattr(dispatcher, "MOST_RUNS", 4)
+def test_full_node_shares_its_runs_evenly_and_starves_nobody(wakeful, outside, turnstile):
+    wakeful.engine.settings.max_runs = 4
     for name in ("greedy", "modest"):
         wakeful.op("agent/put", **sender(outside, name=name, concurrency=100, trigger={"topic": f"app.{name}"}))
         for _ in range(10):

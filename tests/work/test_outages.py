@@ -89,12 +89,10 @@ def test_reply_saved_by_a_commit_that_seemed_to_fail_is_saved_once(wakeful, outs
     assert len(wakeful.op("task/get", id=task["id"])["steps"]) == len(outside.received) == 1
 
 
-def test_server_that_lost_its_database_to_another_writes_nothing(wakeful, tmp_path):
-    with database_down(wakeful):
-        pass
-    rival = InProcess(tmp_path / "rival", wakeful.settings["database_url"]).start()
-    try:
-        assert "Another Wakeful server" in wakeful.refused(503, "event/publish", topic="app.ping")
-        assert wakeful.http.get("/healthz").status_code == 503
-    finally:
-        rival.stop()
+def test_agent_saved_by_a_commit_that_seemed_to_fail_is_in_force(wakeful, outside, monkeypatch):
+    lose_the_answer_to_the_next_commit(wakeful, monkeypatch, once="declaration")
+
+    wakeful.refused(503, "agent/put", **sender(outside))
+    wakeful.publish()
+
+    tasks_become(wakeful, "done")

@@ -1,7 +1,11 @@
 """`wakeful serve`."""
 
+import gc
 import os
 import sys
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from wakeful.engine.doors.cli.common import Home, commands
 from wakeful.engine.refusals import CannotStart
@@ -14,8 +18,12 @@ def serve(
     host: str | None = None,
     port: int | None = None,
     database_url: str | None = None,
+    role: Annotated[list[str] | None, Parameter(negative=())] = None,
     public_url: str | None = None,
     max_body: str | None = None,
+    max_rate: int | None = None,
+    max_backlog: int | None = None,
+    max_runs: int | None = None,
 ) -> None:
     """Run the engine, the hooks, the API and the console. Each flag is also a WAKEFUL_* variable.
 
@@ -27,12 +35,22 @@ def serve(
         Default: 8501.
     database_url
         A postgresql:// URL. Default: a DuckDB file in the home.
+    role
+        A role that this node holds, for `runs_on`. Give it again for another. Default: every role.
     public_url
         Where senders and browsers reach the server, if that is through a proxy or tunnel.
     max_body
         The largest request. Default: 25MB.
+    max_rate
+        Events a second from one ingress, or calls from one key; a minute's worth may come at once. Default: 5000.
+    max_backlog
+        Tasks waiting for one agent, past which what would wake only that agent is refused. Default: 1000000.
+    max_runs
+        How many tasks this node runs at once. Default: 1000.
     """
-    flags = {f"WAKEFUL_{name.upper()}": str(value) for name, value in locals().items() if value is not None}
+    given = locals() | {"role": role and ",".join(role)}
+    flags = {f"WAKEFUL_{name.upper()}": str(value) for name, value in given.items() if value is not None}
+    gc.disable()  # Until the server is up: importing makes many objects, and little garbage.
     import uvicorn
 
     from wakeful.engine.settings import read_settings

@@ -73,6 +73,11 @@ def upgrade() -> None:
         sa.Column("last_error_at", sa.DateTime),
     )
     op.create_table(
+        "chore",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("node", sa.String),
+    )
+    op.create_table(
         "claim",
         sa.Column("key", sa.String, primary_key=True),
         sa.Column("package", sa.String, nullable=False),
@@ -249,6 +254,17 @@ def upgrade() -> None:
         sa.Column("since", sa.DateTime, nullable=False),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.CheckConstraint("state IN ('ok', 'unreachable', 'revoked')", name="known_state"),
+    )
+    op.create_table(
+        "node",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("url", sa.String, nullable=False),
+        sa.Column("version", sa.String, nullable=False),
+        sa.Column("roles", sa.String, nullable=False),
+        sa.Column("started_at", sa.DateTime, nullable=False),
+        sa.Column("seen_at", sa.DateTime),
+        sa.Column("report", sa.String),
     )
     op.create_table(
         "note",
@@ -512,6 +528,8 @@ def upgrade() -> None:
         sa.Column("waiting_for", sa.String),
         sa.Column("wake_at", sa.DateTime),
         sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("node", sa.String),
+        sa.Column("crashes", sa.Integer, nullable=False),
         sa.Column("failures", sa.Integer, nullable=False),
         sa.Column("nudged", sa.Boolean, nullable=False),
         sa.Column("called_off", sa.String),
@@ -536,6 +554,11 @@ def upgrade() -> None:
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("description", sa.String, nullable=False),
         sa.Column("json_schema", sa.String),
+    )
+    op.create_table(
+        "turn",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("changed", sa.String, nullable=False),
     )
     op.create_table(
         "wait",
@@ -567,4 +590,5 @@ def upgrade() -> None:
         op.create_index("step_by_task", "step", ["task"])
         op.create_index("task_by_agent", "task", ["agent", "id"])
         op.create_index("task_by_event", "task", ["event"])
+        op.create_index("task_by_node", "task", ["node"], postgresql_where=sa.text("node IS NOT NULL"))
         op.create_index("task_unfinished", "task", ["agent"], postgresql_where=sa.text("finished_at IS NULL"))
