@@ -29,6 +29,10 @@ class Ingress(Row, table=True):
     sealed_retiring: bytes | None = column(sa.LargeBinary, default=None)
     """Earlier secrets, each with the time until which it passes."""
     created_at: datetime = column(Instant)
+    accepted_at: datetime | None = column(Instant, default=None)
+    refused_at: datetime | None = column(Instant, default=None)
+    refusal: str | None = column(Text, default=None)
+    refused_in_a_row: int = 0
 
 
 def source_of(name: str) -> str:
@@ -45,17 +49,6 @@ def recent(reader: Reader, name: str, topics: Mapping[str, int], limit: int) -> 
     accepted = Event.c.topic.in_(topics) & (Event.c.id <= max(topics.values(), default=0))
     lines = [*_newest(reader, accepted, limit), *_newest(reader, Event.c.topic == refusal_topic(name), limit)]
     return sorted(lines, key=lambda line: -line.id)[:limit]
-
-
-def latest(reader: Reader, refusals: int) -> list[Any]:
-    """Each ingress's last delivery and last few refusals, oldest first. Tests are left out."""
-    from_senders = Event.c.source.startswith(source_of("")), Event.c.actor == Event.c.source
-    accepted = sa.select(sa.func.max(Event.c.id)).where(*from_senders, Event.c.routing.is_not(None))
-    place = sa.func.row_number().over(partition_by=Event.c.source, order_by=Event.c.id.desc()).label("place")
-    refused = sa.select(Event.c.id, place).where(*from_senders, Event.c.routing.is_(None)).subquery()
-    last = sa.union_all(accepted.group_by(Event.c.source), sa.select(refused.c.id).where(refused.c.place <= refusals))
-    ids = [each for (each,) in reader.execute(last)]
-    return _newest(reader, Event.c.id.in_(ids), len(ids))[::-1]
 
 
 def _newest(reader: Reader, where: Condition, limit: int) -> list[Any]:

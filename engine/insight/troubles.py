@@ -24,8 +24,8 @@ def troubles(engine: "Engine") -> Iterator[Trouble]:
     for name, ingress in engine.service(Ingresses).by_name.copy().items():
         if ingress.secret is None:
             yield Trouble(f"hook.{name}.>", f'The ingress "{name}" has no secret yet, so it refuses every delivery.')
-        elif ingress.traffic.refused_in_a_row >= REFUSALS_IN_A_ROW:
-            why = f'The ingress "{name}" refused its last {REFUSALS_IN_A_ROW} deliveries. {ingress.traffic.refusal}'
+        elif ingress.saved.refused_in_a_row >= REFUSALS_IN_A_ROW:
+            why = f'The ingress "{name}" refused its last {REFUSALS_IN_A_ROW} deliveries. {ingress.saved.refusal}'
             yield Trouble(f"hook.{name}.>", why)
     for name, watch in engine.service(Folders).by_name.copy().items():
         if (condition := watch.condition).state in ("missing", "failing"):

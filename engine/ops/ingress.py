@@ -171,15 +171,15 @@ def _delivery(line: Any) -> DeliveryView:
 def _state(ingress: OpenIngress) -> tuple[State, str]:
     if ingress.secret is None:
         return "waiting", "It has no secret yet, and refuses every delivery."
-    if ingress.traffic.refusing:
+    if ingress.saved.refused_in_a_row:
         return "failing", "The latest delivery was refused."
-    if ingress.traffic.accepted_at:
+    if ingress.saved.accepted_at:
         return "healthy", "The latest delivery was accepted."
     return "new", "The sender has delivered nothing yet."
 
 
 def _view(call: Reading | Writing, ingress: OpenIngress, shown_secret: str | None = None) -> IngressView:
-    saved, traffic, (state, why) = ingress.saved, ingress.traffic, _state(ingress)
+    saved, (state, why) = ingress.saved, _state(ingress)
     token = quote(shown_secret, safe="") if shown_secret else "…"
     return IngressView(
         name=saved.name,
@@ -188,9 +188,9 @@ def _view(call: Reading | Writing, ingress: OpenIngress, shown_secret: str | Non
         has_secret=ingress.secret is not None,
         state=state,
         why=why,
-        last_accepted_at=traffic.accepted_at,
-        last_refused_at=traffic.refused_at,
-        last_refusal=traffic.refusal,
+        last_accepted_at=saved.accepted_at,
+        last_refused_at=saved.refused_at,
+        last_refusal=saved.refusal,
         overlap_until=max(ingress.still_passing(call.engine.clock()).values(), default=None),
         created_at=saved.created_at,
     )

@@ -1,5 +1,6 @@
 """Webhooks as a source: verify, store, and only then answer."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from wakeful.engine.sources.deliveries import Delivery
 from wakeful.engine.sources.schemes import SCHEMES
 from wakeful.engine.sources.schemes.base import Contents, Message, Scheme
 from wakeful.store.events import Event
-from wakeful.store.ingresses import Ingress, latest, refusal_topic, source_of
+from wakeful.store.ingresses import Ingress, refusal_topic, source_of
 from wakeful.store.rows import digest
 from wakeful.store.transaction import Key
 
@@ -32,6 +33,8 @@ REFUSALS_IN_A_ROW = 5
 # Each costs a forged delivery another pass over its body.
 _MOST_RETIRING = 3
 _RETIRING = TypeAdapter(dict[str, datetime])
+# So that in a flood a delivery writes only its event.
+_ACCEPTED_AT_PRECISION = timedelta(seconds=1)
 
 
 class Arrival(NamedTuple):
@@ -42,40 +45,13 @@ class Arrival(NamedTuple):
     key: str | None
 
 
-@dataclass
-class Traffic:
-    """How the sender's deliveries have fared. It is kept in memory, so that a delivery writes only its event."""
-
-    accepted_at: datetime | None = None
-    refused_at: datetime | None = None
-    refusal: str | None = None
-    refused_in_a_row: int = 0
-    noted: list[datetime] = field(default_factory=list)
-
-    @property
-    def refusing(self) -> bool:
-        return self.refused_in_a_row > 0
-
-    def accepted(self, now: datetime) -> None:
-        self.accepted_at, self.refused_in_a_row = now, 0
-
-    def refused(self, now: datetime, why: str) -> None:
-        self.refused_at, self.refusal = now, why
-        self.refused_in_a_row += 1
-
-    def may_note(self, now: datetime) -> bool:
-        self.noted = [each for each in self.noted if now - each < timedelta(minutes=1)]
-        if room := len(self.noted) < _REFUSALS_A_MINUTE:
-            self.noted.append(now)
-        return room
-
-
 @dataclass(frozen=True)
 class OpenIngress:
     saved: Ingress
     secret: str | None = field(repr=False)
     retiring: dict[str, datetime] = field(default_factory=dict, repr=False)
-    traffic: Traffic = field(default_factory=Traffic)
+    noted: deque[datetime] = field(default_factory=partial(deque, maxlen=_REFUSALS_A_MINUTE))
+    """When this node wrote down its latest refusals."""
 
     @property
     def scheme(self) -> Scheme:
@@ -93,7 +69,6 @@ class OpenIngress:
         faults.reach("delivery.verified_but_not_stored")
         keys = [Key(Event, each.key, "key") for each in arrivals if each.key]
         events = await engine.write(partial(self.store, arrivals), *keys)
-        self.traffic.accepted(now)
         faults.reach("delivery.stored_but_not_answered")
         return events, reply
 
@@ -119,23 +94,20 @@ class OpenIngress:
         return Arrival(topic, message.body, key)
 
     def store(self, arrivals: Sequence[Arrival], commit: Commit, actor: str | None = None) -> list[Event]:
+        """With an actor it is a test, which says nothing of the sender."""
         source = source_of(self.saved.name)
+        if actor is None:
+            commit.engine.service(Ingresses).accepted(commit, self.saved.name)
         return [
             journal.publish(commit, topic, body, source=source, actor=actor or source, key=key)
             for topic, body, key in arrivals
         ]
 
     async def note_refusal(self, engine: "Engine", refusal: Refusal) -> None:
-        now, name, detail = engine.clock(), self.saved.name, f"Answered {refusal.status}. {refusal.message}"
-        self.traffic.refused(now, detail)
-        if self.traffic.may_note(now):
-            body = journal.Body.of({"ingress": name, "status": refusal.status, "why": refusal.message})
-            source = source_of(name)
-            await engine.write(
-                lambda commit: journal.note(
-                    commit, refusal_topic(name), body, source=source, actor=source, title=name, detail=detail
-                )
-            )
+        now = engine.clock()
+        if len(self.noted) < _REFUSALS_A_MINUTE or now - self.noted[0] >= timedelta(minutes=1):
+            self.noted.append(now)
+            await engine.write(partial(engine.service(Ingresses).refused, self.saved.name, refusal))
 
     def _passes_with_a_retiring_secret(self, delivery: Delivery, now: datetime) -> bool:
         for secret in self.still_passing(now):
@@ -146,16 +118,14 @@ class OpenIngress:
 
 
 class Ingresses(Service):
+    mirrors = (Ingress,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
+        self.by_name: dict[str, OpenIngress] = {}
+
+    def load(self, commit: Commit) -> None:
         self.by_name = {saved.name: self._unseal(saved) for saved in commit.rows(Ingress)}
-        by_source = {source_of(name): each for name, each in self.by_name.items()}
-        for line in latest(commit, REFUSALS_IN_A_ROW) if by_source else ():
-            if (ingress := by_source.get(line.source)) and line.time >= ingress.saved.created_at:
-                if line.refused:
-                    ingress.traffic.refused(line.time, line.detail)
-                else:
-                    ingress.traffic.accepted(line.time)
 
     def topics(self) -> Iterator[Offered]:
         for name, ingress in self.by_name.copy().items():
@@ -197,6 +167,28 @@ class Ingresses(Service):
         commit.delete(commit.need(Ingress, self.named(name).saved.name))
         commit.keep(self.by_name, name, None)
 
+    def accepted(self, commit: Commit, name: str) -> None:
+        if not (ingress := self.by_name.get(name)):
+            return
+        last = ingress.saved.accepted_at
+        if ingress.saved.refused_in_a_row or not last or commit.now - last >= _ACCEPTED_AT_PRECISION:
+            saved = self._to_change(commit, name)
+            saved.accepted_at, saved.refused_in_a_row = commit.now, 0
+
+    def refused(self, name: str, refusal: Refusal, commit: Commit) -> None:
+        source, detail = source_of(name), f"Answered {refusal.status}. {refusal.message}"
+        body = journal.Body.of({"ingress": name, "status": refusal.status, "why": refusal.message})
+        note = journal.note(commit, refusal_topic(name), body, source=source, actor=source, title=name, detail=detail)
+        if name in self.by_name:
+            saved = self._to_change(commit, name)
+            saved.refused_at, saved.refusal = note.time, note.detail
+            saved.refused_in_a_row += 1
+
+    def _to_change(self, commit: Commit, name: str) -> Ingress:
+        saved = commit.need(Ingress, name)
+        commit.keep(self.by_name, name, replace(self.by_name[name], saved=saved))
+        return saved
+
     def _seal(self, name: str, scheme: str, secret: str) -> bytes:
         if why := SCHEMES[scheme].unfit(secret):
             raise Invalid.of(Problem("secret", why))
@@ -206,7 +198,8 @@ class Ingresses(Service):
         vault, name = self.engine.vault, saved.name
         secret = vault.open(saved.sealed_secret, _label(name)) if saved.sealed_secret else None
         retiring = vault.open(saved.sealed_retiring, _label(name, "/retiring")) if saved.sealed_retiring else "{}"
-        return OpenIngress(saved, secret, _RETIRING.validate_json(retiring))
+        ingress = OpenIngress(saved, secret, _RETIRING.validate_json(retiring))
+        return replace(ingress, noted=self.by_name[name].noted) if name in self.by_name else ingress
 
 
 def _label(name: str, part: str = "") -> str:
