@@ -8,9 +8,9 @@ import cyclopts
 import duckdb
 
 from benchmarks import history
-from benchmarks.harness import default_server, print_table
-from benchmarks.referee import SECRET, Heat
-from support.agents import agent, publish, send
+from benchmarks.harness import default_server, enter_the_race, print_table
+from benchmarks.referee import Heat
+from support.agents import agent, publish
 from support.journey import chromium
 from support.waiting import free_port
 from wakeful.engine.home import Home
@@ -92,13 +92,7 @@ def of_the_page(server, page):
 
 def of_the_race(server, window, events):
     sink_port = free_port()
-    sink = f"127.0.0.1:{sink_port}"
-    action = send(
-        f"http://{sink}/", json={"n": "{{ event.data.issue.number }}", "title": "{{ event.data.issue.title }}"}
-    )
-    racer = agent(action, {"topic": "hook.github.issues.opened"}, name="a-racer", concurrency=1000)
-    server.op("ingress/create", name="github", scheme="github", secret=SECRET)
-    server.op("agent/put", **racer, outside=[{"host": sink, "signoff": "never"}])
+    enter_the_race(server, sink_port)
     speeds = {0: [], TABS: []}
     for count in [0, TABS] * 3:
         tabs = [window.new_page() for _ in range(count)]
@@ -106,7 +100,7 @@ def of_the_race(server, window, events):
             tab.goto(f"{server.url}/?sort=By+name")
             tab.locator(".st-key-row-agent-a-racer").wait_for()
         with ThreadPoolExecutor() as pool:  # Playwright has this thread's event loop.
-            speeds[count].append(pool.submit(Heat(server.port, sink_port, events).run).result().actions_a_second)
+            speeds[count].append(pool.submit(Heat([server.port], sink_port, events).run).result().actions_a_second)
         for tab in tabs:
             tab.close()
     for count, found in speeds.items():

@@ -12,39 +12,36 @@ from typing import Annotated, Literal
 
 import cyclopts
 
-from benchmarks.harness import default_server, print_table, scratch
-from benchmarks.referee import SECRET, Heat
+from benchmarks.harness import default_server, enter_the_race, print_table, scratch
+from benchmarks.referee import FAULTS, Heat
 from support import postgres
-from support.agents import agent, publish, send
+from support.agents import publish
 from support.cluster import cluster
+from support.nodes import SECRET_KEY
 from support.ports import listens
 from support.waiting import eventually, free_port
 
 PACE = 20
-FAULTS = ("lost", "repeated", "garbled", "unaccepted")
+PEERS = ("dbos", "huey")
 
 Engines = Annotated[
-    tuple[Literal["wakeful", "crowded", "dbos", "huey"], ...], cyclopts.Parameter(consume_multiple=True)
+    tuple[Literal["wakeful", "postgres", "crowded", "dbos", "huey"], ...], cyclopts.Parameter(consume_multiple=True)
 ]
 
 
 @contextmanager
-def wakeful(sink_port, other_agents=0):
-    sink = f"127.0.0.1:{sink_port}"
-    action = {"n": "{{ event.data.issue.number }}", "title": "{{ event.data.issue.title }}"}
-    racer = agent(
-        send(f"http://{sink}/", json=action),
-        {"topic": "hook.github.issues.opened"},
-        concurrency=1000,
-        outside=[{"host": sink, "signoff": "never"}],
-    )
-    with default_server() as server:
-        server.start()
-        server.op("ingress/create", name="github", scheme="github", secret=SECRET)
-        server.op("agent/put", **racer)
+def wakeful(sink_port, database_url=None, other_agents=0):
+    with default_server(database_url) as server:
+        enter_the_race(server.start(WAKEFUL_SECRET_KEY=SECRET_KEY), sink_port)
         for number in range(other_agents):
             server.op("agent/put", **_bystander(number))
         yield server.port
+
+
+@contextmanager
+def wakeful_on_postgres(sink_port):
+    with postgres.new_database() as url, wakeful(sink_port, url) as port:
+        yield port
 
 
 def _bystander(number):
@@ -95,6 +92,7 @@ def _peer(name, sink_port, database):
 
 ENGINES = {
     "wakeful": (wakeful, "Wakeful {} on DuckDB"),
+    "postgres": (wakeful_on_postgres, "Wakeful {} on PostgreSQL"),
     "crowded": (partial(wakeful, other_agents=1000), "Wakeful {}, with 10,000 other subscribers"),
     "dbos": (dbos, "DBOS {} on PostgreSQL"),
     "huey": (huey, "Huey {} on SQLite"),
@@ -118,18 +116,18 @@ def race(
     paced_events
         Deliveries sent at 20 a second in each round, before those.
     postgres_url
-        A server on which DBOS's databases are made. Default: a throwaway one.
+        A server on which the databases are made. Default: a throwaway one.
     """
-    labels = {name: ENGINES[name][1].format(version("wakeful" if name == "crowded" else name)) for name in engines}
+    labels = {name: ENGINES[name][1].format(version(name if name in PEERS else "wakeful")) for name in engines}
     paced, flat_out = {name: [] for name in engines}, {name: [] for name in engines}
     with ExitStack() as stack:
-        if "dbos" in engines:
-            postgres.SERVER = postgres_url or stack.enter_context(cluster())
+        if {"dbos", "postgres"} & {*engines}:
+            postgres.SERVER = postgres_url or stack.enter_context(cluster()).url
         for name in engines * rounds:
             sink_port = free_port()
             with ENGINES[name][0](sink_port) as port:
-                paced[name].append(Heat(port, sink_port, paced_events, PACE).run())
-                flat_out[name].append(Heat(port, sink_port, events).run())
+                paced[name].append(Heat([port], sink_port, paced_events, PACE).run())
+                flat_out[name].append(Heat([port], sink_port, events).run())
             print(f"{name}: {flat_out[name][-1].actions_a_second:,.0f} a second", file=sys.stderr)
 
     speeds = {name: [score.actions_a_second for score in flat_out[name]] for name in engines}

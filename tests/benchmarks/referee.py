@@ -13,12 +13,14 @@ import time
 import uuid
 from collections import Counter
 from contextlib import closing, suppress
+from itertools import cycle, islice
 from typing import NamedTuple
 
 from benchmarks.payload import issue_opened, title
 
 SECRET = "race-secret"
 HOOK = "/hooks/github"
+FAULTS = ("lost", "repeated", "garbled", "unaccepted")
 
 _CONNECTIONS = 64
 _PATIENCE_SECONDS = 180
@@ -37,11 +39,11 @@ class Score(NamedTuple):
 
 
 class Heat:
-    """`count` deliveries, at `rate` a second or else flat out."""
+    """`count` deliveries over the ports, at `rate` a second or else flat out. The sink answers after `delay`."""
 
-    def __init__(self, port, sink_port, count, rate=None):
-        self._port, self._sink_port, self._rate = port, sink_port, rate
-        self._requests = [_delivery(number, port) for number in range(count)]
+    def __init__(self, ports, sink_port, count, rate=None, delay=0):
+        self._ports, self._sink_port, self._rate, self._delay = ports, sink_port, rate, delay
+        self._requests = [_delivery(number) for number in range(count)]
         self._accepted, self._arrived, self._seen, self._garbled = {}, {}, Counter(), 0
 
     def run(self):
@@ -63,13 +65,15 @@ class Heat:
             self._start, unsent = time.perf_counter(), enumerate(self._requests)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await asyncio.gather(*(self._send(unsent) for _ in range(_CONNECTIONS)))
+                    await asyncio.gather(
+                        *(self._send(unsent, port) for port in islice(cycle(self._ports), _CONNECTIONS))
+                    )
                     while len(self._arrived) < len(self._accepted):  # noqa: ASYNC110
                         await asyncio.sleep(0.02)
             await asyncio.sleep(_WAIT_FOR_REPEATS_SECONDS)
 
-    async def _send(self, unsent):
-        reader, writer = await asyncio.open_connection("127.0.0.1", self._port)
+    async def _send(self, unsent, port):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
         with closing(writer):
             for number, request in unsent:
                 if self._rate:
@@ -84,6 +88,8 @@ class Heat:
         with closing(writer), suppress(asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
             while True:
                 action = json.loads((await _message(reader))[1])
+                if self._delay:
+                    await asyncio.sleep(self._delay)
                 number = action.get("n")
                 self._garbled += type(number) is not int or action.get("title") != title(number)
                 self._arrived.setdefault(number, time.perf_counter())
@@ -91,10 +97,10 @@ class Heat:
                 writer.write(_OK)
 
 
-def _delivery(number, port):
+def _delivery(number):
     body = json.dumps(issue_opened(number), separators=(",", ":")).encode()
     head = (
-        f"POST {HOOK} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n"
+        f"POST {HOOK} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
         f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
         f"X-GitHub-Event: issues\r\nX-GitHub-Delivery: {uuid.uuid4()}\r\n"
         f"X-Hub-Signature-256: sha256={hmac.digest(SECRET.encode(), body, 'sha256').hex()}\r\n\r\n"

@@ -46,7 +46,7 @@ def steps(*, rounds: int = 3, workflows: int = 1000, singles: int = 50, postgres
     rates = {f"Wakeful {version('wakeful')} on DuckDB": [], f"DBOS {version('dbos')} on PostgreSQL": []}
     ours, theirs = rates.values()
     with ExitStack() as stack:
-        postgres.SERVER = postgres_url or stack.enter_context(cluster())
+        postgres.SERVER = postgres_url or stack.enter_context(cluster()).url
         for _ in range(rounds):
             ours.append(_wakeful_rate(workflows))
             theirs.append(_dbos_rate(workflows))

@@ -15,40 +15,51 @@ from tempfile import TemporaryDirectory
 
 from support.waiting import free_port
 
+HOW_TO_GET_PROGRAMS = "PostgreSQL's initdb was not found. Install PostgreSQL, or put its programs on the PATH."
+# Debian keeps them off the PATH.
+INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+# PostgreSQL refuses to run as root.
+_USER = "nobody" if os.geteuid() == 0 else None
+
+
+class Cluster:
+    def __init__(self, folder):
+        self._folder, self._port, password = folder, free_port(), secrets.token_hex()
+        self.url = f"postgresql://wakeful:{password}@127.0.0.1:{self._port}/postgres"
+        Path(folder, "password").write_text(password)
+        if _USER:
+            shutil.chown(folder, _USER)
+            shutil.chown(Path(folder, "password"), _USER)
+        self._run(
+            "initdb", "--username=wakeful", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"
+        )
+
+    def start(self):
+        self._run("pg_ctl", "start", "--log=log", f"--options=-h 127.0.0.1 -p {self._port} -k ''")
+
+    def stop(self, mode="immediate"):
+        """`immediate` is a crash, which the next start recovers from. `fast` is an orderly stop."""
+        self._run("pg_ctl", "stop", f"--mode={mode}")
+
+    def _run(self, program, *arguments):
+        command = [Path(INITDB).with_name(program), "--pgdata=data", *arguments]
+        subprocess.run(command, cwd=self._folder, user=_USER, stdout=subprocess.DEVNULL, check=True)
+
 
 @contextmanager
 def cluster():
-    """The URL of a new server, which is stopped and deleted afterwards."""
-    programs, port, password = _programs(), free_port(), secrets.token_hex()
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
+    """A new server, which is stopped and deleted afterwards."""
+    if not INITDB:
+        sys.exit(HOW_TO_GET_PROGRAMS)
     with TemporaryDirectory(prefix="wakeful-postgres-") as folder:
-
-        def run(program, *arguments):
-            command = [programs / program, "--pgdata=data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, stdout=subprocess.DEVNULL, check=True)
-
-        Path(folder, "password").write_text(password)
-        if user:
-            shutil.chown(folder, user)
-            shutil.chown(Path(folder, "password"), user)
-        run("initdb", "--username=wakeful", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8")
-        run("pg_ctl", "start", "--log=log", f"--options=-h 127.0.0.1 -p {port} -k ''")
+        (server := Cluster(folder)).start()
         try:
-            yield f"postgresql://wakeful:{password}@127.0.0.1:{port}/postgres"
+            yield server
         finally:
-            run("pg_ctl", "stop", "--mode=immediate")
-
-
-def _programs():
-    # Debian keeps them off the PATH.
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not found:
-        sys.exit("PostgreSQL's initdb was not found. Install PostgreSQL, or put its programs on the PATH.")
-    return Path(found).parent
+            server.stop()
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with cluster() as url:
-        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"WAKEFUL_TEST_POSTGRES": url}))
+    with cluster() as server:
+        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"WAKEFUL_TEST_POSTGRES": server.url}))
