@@ -17,6 +17,7 @@ from uuid import uuid4
 import uvloop
 
 from wakeful.engine.alarms import PULSE_SECONDS, Alarms
+from wakeful.engine.backups import taking
 from wakeful.engine.chores import Chores
 from wakeful.engine.commit import Commit
 from wakeful.engine.credentials import Credentials
@@ -97,7 +98,8 @@ class Engine:
             stack.enter_context(self.home.claim())
             url = self.settings.database_url
             try:
-                self.store = Store(url.get_secret_value() if url else self.home.store, partial(Commit, self))
+                location = url.get_secret_value() if url else self.home.store
+                self.store = Store(location, partial(Commit, self), partial(taking.before_a_migration, self.home))
             except CannotOpen as error:
                 raise CannotStart(str(error)) from None
             stack.callback(self.store.close)

@@ -20,6 +20,11 @@ class Reader:
         self.sight = sight
         self._connection = connection
 
+    @property
+    def connection(self) -> sa.Connection:
+        """For a read too large to hold in memory. It sees every row."""
+        return self._connection
+
     def unnarrowed(self) -> "Reader":
         """The same snapshot, with every row."""
         return Reader(self.database, self._connection) if self.sight else self

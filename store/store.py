@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from wakeful.store.databases import open_database
 from wakeful.store.errors import CannotOpen, StoreUnavailable
-from wakeful.store.migrations import migrate
+from wakeful.store.migrations import KeepCopy, migrate
 from wakeful.store.reader import Reader
 from wakeful.store.sight import Sight
 from wakeful.store.transaction import Link
@@ -17,12 +17,12 @@ from wakeful.store.writer import T, Writer
 
 
 class Store(Generic[T]):
-    def __init__(self, location: Path | str, begin: Callable[[Link], T]) -> None:
+    def __init__(self, location: Path | str, begin: Callable[[Link], T], keep_copy: KeepCopy | None = None) -> None:
         with ExitStack() as undo:
             try:
                 self.database = open_database(location)
                 undo.callback(self.database.close)
-                migrate(self.database)
+                migrate(self.database, keep_copy)
             except sa.exc.DBAPIError as error:
                 raise CannotOpen(f"The store cannot be opened: {error.orig}") from None
             undo.pop_all()

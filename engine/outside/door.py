@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from wakeful.engine import documents, faults, journal
+from wakeful.engine.backups.restored import Restored
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.ops.registry import named
@@ -45,6 +46,8 @@ async def send(step: Step, asked: Declared) -> None:
         await run.write(partial(sending.skip_if_taken, sender.once))
     if step.is_over:
         return
+    if not (sender.only_reads or sending.doubted) and (doubt := engine.service(Restored).doubt_about(step)):
+        raise sending.need_of_a_signoff(f"{doubt} {why_ask or ''}".strip())
     if why_ask and not (earlier and earlier.approver):
         sending.rely_on_standing_approvals(why_ask)
 
@@ -113,9 +116,9 @@ class _Sending:
         if self.step.name not in run.cards:  # What has been put before a person is theirs to decide.
             self.approvals = run.engine.service(Standing).covering(run.task.agent, self.sender.request)
         if not self.approvals:
-            raise self._need_of_a_signoff(why_ask)
+            raise self.need_of_a_signoff(why_ask)
 
-    def _need_of_a_signoff(self, why: str) -> Failed | Waiting:
+    def need_of_a_signoff(self, why: str) -> Failed | Waiting:
         # An ordinary card would let a person send it twice without knowing.
         if self.doubted and not self.sender.only_reads:
             return Failed("Sending it again now needs a sign-off.")
@@ -164,7 +167,7 @@ class _Sending:
         earlier = self.step.run.effects.get(self.step.name)
         if approval := commit.engine.service(Standing).use(commit, task, self.approvals, earlier):
             return approval
-        raise self._need_of_a_signoff(f"{self.why_ask} Its standing approval is used up for today, or does not hold.")
+        raise self.need_of_a_signoff(f"{self.why_ask} Its standing approval is used up for today, or does not hold.")
 
     def record(self, ending: Ending, commit: Commit) -> None:
         """What happened outside is kept even if the task has been cancelled meanwhile: it may be tried again."""
