@@ -1,13 +1,18 @@
 """How the command line reaches a running server. It imports little, so that a call starts at once."""
 
 import json
-from http.client import HTTPException
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from http.client import HTTPException, HTTPResponse
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, Request, UnknownHandler
 
 from wakeful.engine.home import DEFAULT_HOME, Home
+
+_CHUNK = 1 << 20
 
 
 class CallFailed(Exception):
@@ -34,17 +39,30 @@ class Client:
     def post(self, op: str, arguments: bytes) -> Any:
         return self._call(op, arguments)
 
+    def download(self, path: str, file: IO[bytes]) -> None:
+        # Written out here, so that a full disk is not taken for a server that does not answer.
+        file.writelines(self._chunks(path))
+
     def _call(self, path: str, body: bytes | None) -> Any:
+        with self._response(f"/api/{path}", body) as response:
+            return json.load(response)
+
+    def _chunks(self, path: str) -> Iterator[bytes]:
+        with self._response(path, None) as response:
+            yield from iter(partial(response.read, _CHUNK), b"")
+
+    @contextmanager
+    def _response(self, path: str, body: bytes | None) -> Iterator[HTTPResponse]:
         # No proxy and no redirect: the token goes to this server and nowhere else.
         opener = OpenerDirector()
         for handler in (HTTPHandler(), HTTPSHandler(), UnknownHandler()):
             opener.add_handler(handler)
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         try:
-            with opener.open(Request(f"{self._url}/api/{quote(path)}", body, headers)) as response:
-                status, answer = response.status, json.load(response)
-            if status != 200:
-                raise CallFailed(f"{status} {answer['error']['code']}: {answer['error']['message']}")
+            with opener.open(Request(f"{self._url}/{quote(path.lstrip('/'))}", body, headers)) as response:
+                if response.status != 200:
+                    error = json.load(response)["error"]
+                    raise CallFailed(f"{response.status} {error['code']}: {error['message']}")
+                yield response
         except (OSError, HTTPException, ValueError, LookupError, TypeError):
             raise CallFailed(f"No Wakeful server answers at {self._url}. Start it with `wakeful serve`.") from None
-        return answer

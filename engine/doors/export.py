@@ -1,23 +1,26 @@
-"""`GET /export/activity.csv`: the log, streamed, in a form that a spreadsheet opens as it is."""
+"""Downloads, streamed: the log, in a form that a spreadsheet opens as it is, and the latest backup."""
 
 import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import FileResponse, Response, StreamingResponse
 
-from wakeful.engine.doors.gate import viewer_or_bearer_of
+from wakeful.engine import journal
+from wakeful.engine.backups.taking import Backups
+from wakeful.engine.doors.gate import NO_STORE, viewer_or_bearer_of
 from wakeful.engine.doors.web import engine_of
 from wakeful.engine.insight.wording import headline
 from wakeful.engine.ops.activity import ActivityView, Filtered, lines_of
 from wakeful.engine.permissions import Caller
-from wakeful.engine.refusals import Invalid
+from wakeful.engine.refusals import Invalid, NotFound
 from wakeful.engine.runtime import Engine
 from wakeful.engine.visibility import sight_of
 from wakeful.store import paging
@@ -38,6 +41,16 @@ def export_activity(request: Request) -> Response:
         raise Invalid(str(error)) from None
     headers = {"Content-Disposition": 'attachment; filename="activity.csv"', "Cache-Control": "no-store"}
     return StreamingResponse(chain([first], chunks), headers=headers, media_type="text/csv")
+
+
+def export_backup(request: Request) -> Response:
+    engine, caller, name = engine_of(request), viewer_or_bearer_of(request), request.path_params["name"]
+    caller.require_everything("download a backup")
+    if not (path := engine.service(Backups).latest()) or path.name != name:
+        raise NotFound("That is not the latest backup, and no other is kept. Take one with backup/create.")
+    audit = partial(journal.note, topic="audit.backup.download", body=journal.Body.of({}), source="op", title=name)
+    engine.submit(partial(audit, actor=caller.actor)).result()
+    return FileResponse(path, headers=NO_STORE, filename=name)
 
 
 def as_cell(value: object) -> object:

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from wakeful.engine import agents
+from wakeful.engine.backups.restored import Restored
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Name
 from wakeful.engine.ops.registry import Reading, Writing, op
@@ -34,6 +35,11 @@ class WhoseMissed(Declared):
         return self
 
 
+class Resuming(Declared):
+    moved: bool = False
+    """After a restore: the original did nothing once the backup was taken, so its work needs no new sign-offs."""
+
+
 class Resumed(View):
     missed: int
     """How many events that it wanted went by. `agent/replay` runs them, and `agent/dismiss` lets them go."""
@@ -45,6 +51,8 @@ class Replayed(Resumed):
 
 class ServerStatus(View):
     paused_since: datetime | None
+    restored_from: datetime | None
+    """When its backup was taken, if it was restored and has not been resumed since."""
     missed: int
 
 
@@ -88,17 +96,22 @@ def pause_everything(call: Writing, args: Nothing) -> Empty:
 
 
 @op("server/resume")
-def resume_everything(call: Writing, args: Nothing) -> Resumed:
-    """Undo `server/pause`. An agent that was paused by itself stays so."""
+def resume_everything(call: Writing, args: Resuming) -> Resumed:
+    """Undo `server/pause`, or the pause after a restore. An agent that was paused by itself stays so."""
+    call.engine.service(Restored).resume(call.commit, moved=args.moved)
     agents.switch_everything(call.commit, call.caller.actor, paused=False)
     return Resumed(missed=held.count_missed(call.commit, _unpaused(call)))
 
 
 @op("server/status", for_agents=True)
 def status(call: Reading, args: Nothing) -> ServerStatus:
-    """Whether everything is paused, and how many events wait to be run or dismissed."""
-    paused_since = call.engine.roster.paused.get(EVERYTHING)
-    return ServerStatus(paused_since=paused_since, missed=held.count_missed(call.reader, _unpaused(call)))
+    """Whether everything is paused, as after a restore, and how many events wait to be run or dismissed."""
+    restored = call.engine.service(Restored).unresumed
+    return ServerStatus(
+        paused_since=call.engine.roster.paused.get(EVERYTHING),
+        restored_from=restored.taken_at if restored else None,
+        missed=held.count_missed(call.reader, _unpaused(call)),
+    )
 
 
 def _switch(call: Writing, args: Switching, *, paused: bool) -> None:

@@ -10,6 +10,10 @@ from wakeful.pages.widgets import acting, layout, literal, live, session
 from wakeful.pages.widgets.session import Item
 
 _RESUME = ":material/play_arrow:"
+_AS_A_MOVE = (
+    "Only if the original has done nothing since the backup was taken."
+    " Unfinished work then goes on by its own rules, with no extra sign-offs."
+)
 
 
 def switch(*, paused: bool, **which: str) -> None:
@@ -22,11 +26,7 @@ def switch(*, paused: bool, **which: str) -> None:
 
 
 def all_paused_since() -> datetime | None:
-    try:
-        since: datetime | None = session.call("server/status")["paused_since"]
-    except Refusal:  # The viewer may not ask, or the engine's own banner says what is wrong.
-        return None
-    return since
+    return _pause()[0]
 
 
 def pause_everything() -> None:
@@ -41,12 +41,21 @@ def pause_everything() -> None:
 
 
 def banner() -> None:
-    if not (since := live.watch(all_paused_since)):
+    since, restored_from = live.watch(_pause)
+    if not since:
         return
-    with layout.notice("paused", f"Everything has been paused since {session.local(since)}. Events are still kept."):
-        resuming = session.may("server/resume") and st.button("Resume everything", icon=_RESUME)
-    if resuming:
-        if session.call("server/resume")["missed"]:
+    words = f"Everything has been paused since {session.local(since)}. Events are still kept."
+    if restored_from:
+        words = (
+            f"This server was restored from a backup taken at {session.local(restored_from)}, and is paused."
+            " Stop the original before you resume. Work that was unfinished then will ask before it sends anything."
+        )
+    with layout.notice("paused", words):
+        may = session.may("server/resume")
+        resuming = may and st.button("Resume everything", icon=_RESUME)
+        moved = bool(may and restored_from) and layout.confirmed("Resume as a move", "agents", _AS_A_MOVE)
+    if resuming or moved:
+        if session.call("server/resume", moved=moved)["missed"]:
             session.go("")
         st.rerun()
 
@@ -76,6 +85,15 @@ def offer_missed(rows: Sequence[Item]) -> None:
         with acting.attempt():
             for row in rows:
                 session.call("agent/dismiss", name=row["name"])
+
+
+def _pause() -> tuple[datetime | None, datetime | None]:
+    """Since when everything has been paused, and the time of the backup if that is after a restore."""
+    try:
+        status = session.call("server/status")
+    except Refusal:  # The viewer may not ask, or the engine's own banner says what is wrong.
+        return None, None
+    return status["paused_since"], status["restored_from"]
 
 
 def _replay(agent: str) -> Iterator[int]:

@@ -1,0 +1,49 @@
+"""A restored server does not know what the original did after the backup, so it asks before it may repeat any of it."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from wakeful.engine.commit import Commit
+from wakeful.engine.service import Service
+from wakeful.store.restorations import ONLY, Restoration
+
+if TYPE_CHECKING:
+    from wakeful.engine.work.steps import Step
+
+
+class Restored(Service):
+    mirrors = (Restoration,)
+    _held: dict[str, Restoration]
+
+    def load(self, commit: Commit) -> None:
+        saved = commit.get(Restoration, ONLY)
+        self._held = {ONLY: saved} if saved else {}
+
+    @property
+    def unresumed(self) -> Restoration | None:
+        """Until it is resumed it may be only a trial, beside an original that is still running."""
+        saved = self._held.get(ONLY)
+        return saved if saved and not saved.resumed else None
+
+    def resume(self, commit: Commit, *, moved: bool) -> None:
+        if self._held:
+            saved = commit.need(Restoration, ONLY)
+            saved.resumed, saved.moved = True, saved.moved or moved
+            commit.keep(self._held, ONLY, Restoration(**vars(saved)))
+
+    def doubt_about(self, step: "Step") -> str | None:
+        """Why a person must approve the step's effect, whatever its rules say, if the original may have sent it."""
+        saved, run = self._held.get(ONLY), step.run
+        if not saved or saved.moved or (run.task.root or run.task.event) > saved.last_event:
+            return None
+        card, effect = run.cards.get(step.name), run.effects.get(step.name)
+        if card and effect and card.effect == effect.id and card.decided_at and card.decided_at > saved.taken_at:
+            return None
+        return warning(saved.taken_at)
+
+
+def warning(taken_at: datetime) -> str:
+    return (
+        f"This server was restored from a backup taken at {taken_at.isoformat(timespec='seconds')},"
+        " and the original may have sent this since."
+    )

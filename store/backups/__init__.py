@@ -1,0 +1,1 @@
+"""The backup file, and rows on their way into it and out of it."""

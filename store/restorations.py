@@ -1,0 +1,28 @@
+"""What a store knows of having been restored, and what a restore needs to know of the store."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from wakeful.store.rows import Instant, Row, Text, column
+
+ONLY = "only"
+"""The key of the one row that each of these tables has."""
+
+
+class Restoration(Row, table=True):
+    name: str = column(Text, primary_key=True)
+    taken_at: datetime = column(Instant)
+    """When the backup was taken."""
+    last_event: int = column(sa.BigInteger)
+    """The backup's last. The original may have finished any work that began with this event or an earlier one."""
+    resumed: bool = False
+    moved: bool = False
+    """A person has said that the original did nothing after the backup."""
+
+
+class KeyProof(Row, table=True):
+    """An empty text under the secret key, by which a restore knows the key when it is given it."""
+
+    name: str = column(Text, primary_key=True)
+    proof: bytes = column(sa.LargeBinary)

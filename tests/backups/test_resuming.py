@@ -1,0 +1,69 @@
+from datetime import timedelta
+
+import pytest
+
+from support.agents import agent, publish, sender
+from support.backups import back_up, run, serving
+from support.outside import Outside
+from support.waiting import eventually, tasks_become
+from wakeful.engine.heartbeat import Heartbeats
+
+pytestmark = pytest.mark.one_database
+
+
+@pytest.fixture
+def restored(wakeful, outside, tmp_path):
+    """From a backup of three tasks: one with an open card, one that is approved, and one that needs no approval."""
+    wakeful.op("agent/put", **sender(outside, "always"))
+    wakeful.op("agent/put", **agent(publish(), {"every": "1h"}, name="hourly"))
+    wakeful.op("agent/put", **sender(outside, name="free", trigger={"topic": "app.free"}))
+    wakeful.publish(task="open")
+    wakeful.publish(task="approved")
+    tasks_become(wakeful, "blocked", "blocked")
+    wakeful.op("server/pause")
+    approved = next(each for each in wakeful.all("signoff") if each["request"]["json"] == {"task": "approved"})
+    wakeful.op("signoff/approve", id=approved["id"])
+    wakeful.op("task/create", agent="free", subscriber="watch", input={"task": "free"})
+    wakeful.engine.dispatcher.open = False
+    wakeful.op("server/resume")
+    run("restore", back_up(wakeful, tmp_path / "backup"), "--home", tmp_path / "new")
+    with serving(tmp_path / "new", None, wakeful.clock.now + timedelta(hours=5)) as server:
+        yield server
+
+
+def sent(outside):
+    return sorted(each.json["task"] for each in outside.received)
+
+
+def test_a_restored_server_is_paused_and_then_asks_before_each_send_that_may_be_a_repeat(restored, wakeful, outside):
+    status = restored.op("server/status")
+    assert status["paused_since"]
+    assert status["restored_from"] == wakeful.clock.now.isoformat().replace("+00:00", "Z")
+    with Outside() as monitor:
+        restored.op("heartbeat/put", url=monitor.url)
+        restored.advance(minutes=1)
+        tasks_become(restored, "blocked", "ready", "ready")
+        assert restored.engine.service(Heartbeats).current[0].next_at < restored.clock.now
+
+        assert restored.op("server/resume") == {"missed": 0}
+        restored.advance(minutes=1)
+        eventually(lambda: monitor.received, "a ping")
+    assert restored.op("server/status")["restored_from"] is None
+    tasks_become(restored, "blocked", "blocked", "blocked")
+    restored.restart()
+    restored.publish("app.free", task="new")
+    tasks_become(restored, "blocked", "blocked", "blocked", "done")
+    assert sent(outside) == ["new"]
+
+    cards = {each["request"]["json"]["task"]: each for each in restored.all("signoff", "status = 'open'")}
+    assert all("the original may have sent this since" in each["why"] for each in cards.values())
+    for task, verb in [("open", "approve"), ("approved", "reject"), ("free", "approve")]:
+        restored.op(f"signoff/{verb}", id=cards[task]["id"])
+    tasks_become(restored, "done", "cancelled", "done", "done")
+    assert sent(outside) == ["free", "new", "open"]
+
+
+def test_after_a_move_unfinished_work_goes_on_by_its_own_rules(restored, outside):
+    restored.op("server/resume", moved=True)
+    tasks_become(restored, "blocked", "done", "done")
+    assert sent(outside) == ["approved", "free"]
