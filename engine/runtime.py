@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import shutil
 import socket
 import threading
 import time
@@ -168,7 +169,16 @@ class Engine:
                 await self.write(Commit.flush)
 
     def report(self) -> dict[str, Any]:
-        return {"runs": self.dispatcher.runs_here, "max_runs": self.settings.max_runs}
+        report = {
+            "runs": self.dispatcher.runs_here,
+            "max_runs": self.settings.max_runs,
+            "problem": self.problem() if self._looping.done() else None,  # Its first beat comes before its thread.
+            "clock": time.time(),
+        }
+        with suppress(OSError):
+            disk = shutil.disk_usage(self.home.path)
+            report |= {"free_bytes": disk.free, "disk_bytes": disk.total}
+        return report
 
     def on_news(self) -> None:
         if self.dispatcher.open:
