@@ -1,5 +1,6 @@
 """Fixtures. A test that takes a server runs on both databases, unless it is marked `one_database`."""
 
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -37,6 +38,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "browser" if item.path.parent.name == "browser" else f"{item.path.parent.name}-{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """As a server does: what was imported never becomes garbage, and walking it is most of a full collection."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)

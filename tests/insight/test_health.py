@@ -76,8 +76,6 @@ def test_every_agent_in_a_loop_is_looping_and_the_one_that_set_it_off_is_not(wak
 def test_scheduler_gone_shows_the_slot_that_passed_and_a_manual_run_does_not_cure_it(wakeful):
     wakeful.op("agent/put", **agent(publish(), {"every": "10m"}))
     wakeful.op("agent/put", **agent(publish(), {"every": "25m", "catch_up": "skip"}, name="skipper"))
-    for alarm in ("pulse", "scout/watch", "skipper/watch"):
-        wakeful.engine.alarms.follow(alarm, None)
     wakeful.clock.now += timedelta(hours=1)
     wakeful.op("task/create", agent="scout", subscriber="watch")
     tasks_become(wakeful, "done")

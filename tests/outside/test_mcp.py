@@ -11,7 +11,7 @@ import pytest
 from support import mcp_server
 from support.agents import agent
 from support.outside import Answer, Outside
-from support.servers import InProcess, _served
+from support.servers import InProcess, served
 from support.waiting import eventually, free_port
 
 one_database = pytest.mark.one_database
@@ -147,7 +147,7 @@ def test_no_child_outlives_a_kill_and_the_call_that_was_under_way_is_not_repeate
 
 @one_database
 def test_a_call_with_no_answer_is_repeated_only_if_the_owner_says_that_is_safe(wakeful, tmp_path):
-    wakeful.op("mcp/put", name="ours", command=OURS, free=TOOLS, repeatable=["die"], timeout="1s")
+    wakeful.op("mcp/put", name="ours", command=OURS, free=TOOLS, timeout="1s")
     wakeful.op("agent/put", **caller("ours", attempts=2))
     call(wakeful, "hang")
     card = wakeful.open_card()
@@ -155,6 +155,7 @@ def test_a_call_with_no_answer_is_repeated_only_if_the_owner_says_that_is_safe(w
     assert '"ours" did not answer the call to hang. It gave no result within 1s.' in card["why"]
     wakeful.op("signoff/settle", id=card["id"], outcome="abandon")
 
+    wakeful.op("mcp/put", name="ours", command=OURS, free=TOOLS, repeatable=["die"])
     assert call(wakeful, "die", log=str(log := tmp_path / "calls"))["status"] == "blocked"
     assert wakeful.all("signoff", "status = 'open'") == []
     wakeful.advance(hours=1)
@@ -201,7 +202,7 @@ def test_a_url_gets_its_secret_and_no_redirect_takes_it_elsewhere(wakeful, outsi
     assert "goes only to" in wakeful.refused(422, "mcp/put", name="far", url=outside.url, secret="key")
     wakeful.op("mcp/put", name="far", url=f"http://{host}/mcp", secret="key", free=TOOLS)
     wakeful.op("agent/put", **caller("far"))
-    with _served(mcp_server.server().streamable_http_app(), port):
+    with served(mcp_server.server().streamable_http_app(), port):
         assert call(wakeful, "echo")["result"]["data"]["seen"]["authorization"] == "Bearer [secret key]"
         wakeful.op("secret/put", name="key", value=CANARY, hosts=[host], query="k")
         assert call(wakeful, "echo")["result"]["data"]["seen"]["url"].endswith("/mcp?k=[secret key]")

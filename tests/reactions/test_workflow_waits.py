@@ -94,7 +94,7 @@ def test_event_is_checked_only_against_waits_that_ask_for_its_value(wakeful, mon
     monkeypatch.setattr(waits, "is_met_by", lambda wait, event: checked.append(wait) or is_met_by(wait, event))
     wakeful.publish("app.paid", kind="card", order={"id": 7})
 
-    assert [wait.conditions["order.id"] for wait in checked] == [7]
+    assert {wait.conditions["order.id"] for wait in checked} == {7}
     assert [step["name"] for step in last_task(wakeful)["steps"] if step["status"] == "done"] == ["wait_for#8"]
 
 

@@ -1,5 +1,6 @@
 """Wakeful under test, driven over HTTP: in this process with a clock to set, or as a process to kill."""
 
+import asyncio
 import hmac
 import os
 import signal
@@ -7,8 +8,10 @@ import ssl
 import subprocess
 import sys
 import threading
+import time
 import uuid
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import ExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -17,7 +20,8 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse
 
-from support.waiting import eventually, free_port
+from support.waiting import PATIENCE_SECONDS, eventually, free_port
+from wakeful.engine.alarms import Alarms
 from wakeful.engine.doors.routes import routes
 from wakeful.engine.doors.web import EXCEPTION_HANDLERS
 from wakeful.engine.runtime import Engine
@@ -26,17 +30,41 @@ from wakeful.engine.settings import Settings
 _CLIENT = {"trust_env": False, "verify": ssl.create_default_context(), "timeout": 30}
 
 
-@contextmanager
-def _served(app, port):
-    server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, access_log=False, ws="websockets-sansio"))
-    thread = threading.Thread(target=server.run, daemon=True)
-    thread.start()
-    try:
-        eventually(lambda: server.started, "the server to listen")
-        yield
-    finally:
-        server.should_exit = True
-        thread.join()
+class _Uvicorn(uvicorn.Server):
+    """Listens while it is entered. Uvicorn's own loop would look only ten times a second whether to stop."""
+
+    def __enter__(self):
+        self._listening, self._left = threading.Event(), Future()
+        self._thread = threading.Thread(target=self.run, daemon=True)
+        self._thread.start()
+        assert self._listening.wait(PATIENCE_SECONDS), "The server did not listen."
+
+    def __exit__(self, *_):
+        self._left.set_result(None)
+        self._thread.join()
+
+    async def main_loop(self):
+        await self.on_tick(0)  # Makes the default headers.
+        self._listening.set()
+        await asyncio.wrap_future(self._left)
+
+
+def served(app, port):
+    return _Uvicorn(uvicorn.Config(app, port=port, log_config=None, access_log=False, ws="websockets-sansio"))
+
+
+class _Engine(Engine):
+    """Alarms keep real time. Under a test's clock they would tick at any moment, so there only `advance` does."""
+
+    def __init__(self, settings, clock):
+        super().__init__(settings, clock)
+        self.alarms = Alarms(self._hear_alarm)
+
+    def _hear_alarm(self):
+        if isinstance(self.clock, Clock):
+            self._ticked_at = time.monotonic()
+        else:
+            self._ring()
 
 
 class Clock:
@@ -117,7 +145,7 @@ class InProcess(Driver):
         self._running = ExitStack()
 
     def start(self):
-        self.engine = self._running.enter_context(Engine(Settings(**self.settings), self.clock))
+        self.engine = self._running.enter_context(_Engine(Settings(**self.settings), self.clock))
 
         @asynccontextmanager
         async def lifespan(app):
@@ -125,7 +153,7 @@ class InProcess(Driver):
 
         console = PlainTextResponse("the console")
         app = Starlette(routes=routes(console), exception_handlers=EXCEPTION_HANDLERS, lifespan=lifespan)
-        self._running.enter_context(_served(app, self.port))
+        self._running.enter_context(served(app, self.port))
         self.http = self._running.enter_context(httpx.Client(base_url=self.url, **_CLIENT))
         return self
 

@@ -1,11 +1,14 @@
 """Waiting for another thread or process, without guessing how long it takes."""
 
-import secrets
 import socket
 import time
 from contextlib import suppress
+from functools import cache
+from itertools import cycle
 
 PATIENCE_SECONDS = 30
+# Below those that the system hands out, or another test's connection could take one before it is used.
+_PORTS = range(10_000, 32_000, 250)
 
 
 def eventually(look, what="the condition", seconds=PATIENCE_SECONDS):
@@ -19,11 +22,22 @@ def eventually(look, what="the condition", seconds=PATIENCE_SECONDS):
 
 
 def free_port():
-    """Below those that the system hands out, or another test's connection could take it before it is used."""
+    """One that no other test is given, in this process or another, while its server is starting or stopped."""
+    _, ports = _own_ports()
     while True:
-        port = 10_000 + secrets.randbelow(22_000)
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(ports))):
             return port
+
+
+@cache
+def _own_ports():
+    """A block of ports is this process's for as long as it holds the first."""
+    claim = socket.socket()
+    for first in _PORTS:
+        with suppress(OSError):
+            claim.bind(("127.0.0.1", first))
+            return claim, cycle(range(first + 1, first + _PORTS.step))
+    raise AssertionError("Every block of ports is taken.")
 
 
 def tasks_become(server, *statuses):
