@@ -13,6 +13,10 @@ class Chores(Service):
     def load(self, commit: Commit) -> None:
         self._holders = {each.name: each.node for each in commit.rows(Chore) if each.node}
 
+    @property
+    def nodes_at_work(self) -> set[str]:
+        return set(self._holders.values())
+
     def holder(self, name: str) -> str | None:
         """The key of the node that has it. Only in the writer is the answer certain."""
         return self._holders.get(name)

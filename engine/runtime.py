@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import shutil
-import socket
 import threading
 import time
 from collections.abc import Callable, Coroutine, Sequence
@@ -72,7 +71,7 @@ class Engine:
         self.home = Home(settings.home)
         self.node = Node(
             key=uuid4().hex,
-            name=f"{socket.gethostname()}:{self.home.path}",
+            name=settings.node_name,
             url=settings.local_url,
             version=version("wakeful"),
             roles=list(settings.role),
@@ -105,12 +104,16 @@ class Engine:
                 raise CannotStart(str(error)) from None
             stack.callback(self.store.close)
             self.lease.take(self)
-            self.submit(self._load).result()
+            try:
+                self.submit(self._load).result()
+            except StoreUnavailable as error:
+                raise CannotStart(str(error)) from None
             self._thread.start()
             self._looping.result()
             stack.callback(self._stop_thread)
             self.dispatcher.open = True
-            self.tick().result()
+            with suppress(StoreUnavailable):  # `problem` says so, and the next tick tries again.
+                self.tick().result()
             self._exit = stack.pop_all()
         return self
 
@@ -164,9 +167,8 @@ class Engine:
 
     async def hear_from_peers(self) -> None:
         """Wait until this node knows of all that any other has answered for."""
-        if self.lease.has_peers:
-            with suppress(StoreUnavailable):  # Whatever comes next says so, if it needs the store.
-                await self.write(Commit.flush)
+        if self.lease.has_peers or self.lease.term is None:
+            await self.write(Commit.flush)
 
     def report(self) -> dict[str, Any]:
         report = {
@@ -240,7 +242,9 @@ class Engine:
 
     def _tick(self, commit: Commit) -> None:
         self._tick_is_queued = False
-        if self._departures != self._departures_met:
+        # A node can take work, and die, without having been seen to come.
+        unseen = (self.dispatcher.nodes_at_work | self.chores.nodes_at_work) - self.lease.nodes.keys()
+        if unseen or self._departures != self._departures_met:
             self._take_over(commit)
         schedules.fire_due(commit)
         for service in self.services.values():

@@ -172,7 +172,7 @@ class Writer(Generic[T]):
     def _fail(self, batch: list[_Command], error: Exception) -> None:
         if isinstance(error, sa.exc.DBAPIError) and not isinstance(error, sa.exc.IntegrityError):
             error = StoreUnavailable(f"The database failed: {error.orig}")
-        if isinstance(error, StoreUnavailable):
+        if isinstance(error, StoreUnavailable) and self._fault != str(error):
             self._fault = str(error)
             log.error("%s", self._fault)
         _call_each(partial(command.answer, None, error) for command in batch)

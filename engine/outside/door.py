@@ -22,7 +22,6 @@ from wakeful.engine.outside.standing import Standing
 from wakeful.engine.refusals import Forbidden
 from wakeful.engine.work.outcomes import Failed, Waiting
 from wakeful.engine.work.steps import Step
-from wakeful.store import tasks
 from wakeful.store.approvals import Approval
 from wakeful.store.effects import Effect
 from wakeful.store.tasks import Task
@@ -174,8 +173,7 @@ class _Sending:
         run, step, effect = self.step.run, self.step, self._effect(commit)
         # A commit that seemed to fail has recorded it, or another node has taken it over.
         if effect.status != "sending" or effect.attempts != self.attempt:
-            saved = (each for each in tasks.steps_of(commit, [run.task.id]) if each.name == step.name)
-            commit.keep(run.steps, step.name, next(saved, None))
+            step.reread(commit)
             return
         effect.status = ("unknown" if self.doubted else "ready") if ending.status == "not_taken" else ending.status
         effect.outcome, effect.ended_at = ending.outcome, commit.now

@@ -97,6 +97,7 @@ _VERBS = {
         "retention": "put",
         "role": "delete list put",
         "stream": "delete put",
+        "system": "check",
         "share": "create list revoke",
         "workflow": "use",
     },

@@ -60,8 +60,8 @@ class Dispatcher:
         self._engine = engine
         self._stale = True
         self._ready: dict[str, _Line] = {}
-        self._running: defaultdict[str, set[int]] = defaultdict(set)
-        """By agent, on any node."""
+        self._running: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        """The node of each running task, by agent."""
         self._here: set[int] = set()
         self._large: dict[int, int] = {}
         """The size of each large task that is running here."""
@@ -73,6 +73,10 @@ class Dispatcher:
     @property
     def runs_here(self) -> int:
         return len(self._here)
+
+    @property
+    def nodes_at_work(self) -> set[str]:
+        return {node for running in self._running.values() for node in running.values()}
 
     def backlog(self, agent: str) -> int:
         """How many of its tasks are ready, and have yet to start. For any thread."""
@@ -94,7 +98,7 @@ class Dispatcher:
         if self.open:
             self._wake_due(commit)
             self._catch_up(commit)
-        picked = self._pick() if self.open else []
+        picked = self._pick() if self.open and self._engine.lease.term is not None else []
         self._start(commit, picked)
         self._tell_of_idle_agents(commit, ended)
         return bool(picked or commit.unrouted)
@@ -138,7 +142,7 @@ class Dispatcher:
 
     def _note(self, changed: Iterable[Task | Pending]) -> None:
         for task in changed:
-            self._running[task.agent].discard(task.id)
+            self._running[task.agent].pop(task.id, None)
             self._here.discard(task.id)
             self._large.pop(task.id, None)
             if task.node:
@@ -213,7 +217,7 @@ class Dispatcher:
                 del self._ready[agent]
 
     def _hold(self, agent: str, task: int, size: int, node: str) -> None:
-        self._running[agent].add(task)
+        self._running[agent][task] = node
         if node == self._engine.node.key:
             self._here.add(task)
             if size >= LARGE:

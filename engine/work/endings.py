@@ -98,6 +98,10 @@ def _after_halts(commit: Commit, run: Run, task: Task, outstanding: Outstanding,
 def _count(commit: Commit, run: Run, task: Task, failure: Failed) -> Waiting | Failed:
     """Put a failure on record, against its step or else its task. Gives what follows from it."""
     if step := failure.step:
+        if failure.is_the_stores:
+            step.reread(commit)
+            if step.is_over:
+                return Waiting("retry", "The database failed just as a step was saved.", commit.now)
         retry, again, why = step.patience, step.is_tried_again(failure), step.last_word(failure)
         row = step.record(commit, "failed")
         row.error, row.failures = failure.why, row.failures + 1

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
+from wakeful.store.errors import StoreUnavailable
 from wakeful.store.tasks import Task, WaitingFor
 
 if TYPE_CHECKING:
@@ -35,6 +36,11 @@ class Failed(Halt):
     passing: bool = False
     """The same work may succeed later, so it is retried."""
     retry_after: timedelta | None = None
+
+    @property
+    def is_the_stores(self) -> bool:
+        """If so, the commit that seemed to fail may have happened."""
+        return isinstance(self.__cause__, StoreUnavailable)
 
 
 @dataclass(eq=False)

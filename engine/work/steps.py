@@ -75,7 +75,7 @@ class Step:
                 await self._attempt(work)
             except Halt as halt:
                 halt.step = self
-                if not isinstance(halt, Failed) or self.is_tried_again(halt):
+                if not isinstance(halt, Failed) or self.is_tried_again(halt) or halt.is_the_stores:
                     raise
                 if not self.excusable or self.run.is_in_doubt(self.name):
                     self.run.is_failing = True
@@ -122,6 +122,11 @@ class Step:
         row.input, row.mark, row.log, row.error, row.due_at = self.input, self.mark, self.log or None, None, None
         commit.keep(self.run.steps, self.name, row)
         return row
+
+    def reread(self, commit: Commit) -> None:
+        """A commit that seemed to fail may have saved it."""
+        saved = (each for each in tasks.steps_of(commit, [self.run.task.id]) if each.name == self.name)
+        commit.keep(self.run.steps, self.name, next(saved, None))
 
     @property
     def failures(self) -> int:

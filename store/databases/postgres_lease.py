@@ -31,7 +31,8 @@ _SESSIONS = sa.table("pg_stat_activity", sa.column("application_name"))
 _END_A_DEAD_TURN = sa.text("""
     SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND classid = 0 AND objid = :lock AND granted AND datname = current_database()
-      AND xact_start < clock_timestamp() - :patience AND application_name NOT IN (SELECT 'wakeful ' || key FROM node)
+      AND wait_event_type = 'Client' AND state_change < clock_timestamp() - :patience
+      AND application_name NOT IN (SELECT 'wakeful ' || key FROM node)
 """)
 
 log = logging.getLogger(__name__)
@@ -135,6 +136,7 @@ class PostgresLease(Lease):
         if (term := self.term) is None:
             assert self._held is not None
             term, self._in_touch_since = self._held[0] + 1, time.monotonic()
+            _notify(connection, _ROLL_CALL)
         self._held = (term, *asked_at)
         # After the database has been away every lease looks old, and the others need a moment to come back.
         if time.monotonic() - self._in_touch_since > LEASE_SECONDS / 4:

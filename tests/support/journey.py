@@ -15,7 +15,7 @@ from support.waiting import PATIENCE_SECONDS, eventually
 API_KEY = "canary-7f3a9c1e5b"
 
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-_MENUS = {"Explore": ("Map", "Topics", "Data", "Knowledge", "Notebook"), "Set up": ("Connections", "Team")}
+_MENUS = {"Explore": ("Map", "Topics", "Data", "Knowledge", "Notebook"), "Set up": ("Connections", "Team", "System")}
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
