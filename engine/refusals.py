@@ -63,6 +63,14 @@ class Invalid(Refusal):
         return cls("\n".join(map(str, problems)), problems)
 
 
+class TooMany(Refusal):
+    status, code = 429, "too_many"
+
+    def __init__(self, why: str, retry_after: int) -> None:
+        super().__init__(f"{why} Send it again in {retry_after:,} s.")
+        self.retry_after = retry_after
+
+
 class Unavailable(Refusal):
     status, code = 503, "unavailable"
 

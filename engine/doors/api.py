@@ -4,12 +4,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from wakeful.engine import documents
-from wakeful.engine.doors.web import bearer_of, body_of, engine_of, json_response
+from wakeful.engine.doors.web import admitted, bearer_of, engine_of, json_response
 from wakeful.engine.ops import registry
 
 
 async def call_op(request: Request) -> Response:
     caller = bearer_of(request)
     op = registry.named(request.path_params["op"])
-    document = documents.parse((await body_of(request)).strip() or b"{}")
-    return json_response(await op.call_async(engine_of(request), caller, document))
+    async with admitted(request, caller) as body:
+        document = documents.parse(body.strip() or b"{}")
+        return json_response(await op.call_async(engine_of(request), caller, document))

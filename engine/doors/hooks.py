@@ -1,21 +1,32 @@
 """`POST /hooks/NAME`: a webhook. It is answered 202 only once it is stored."""
 
+from functools import partial
+
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
+from wakeful.engine import faults
 from wakeful.engine.doors.web import body_of, engine_of, json_response, only_post
+from wakeful.engine.intake import Intake
 from wakeful.engine.refusals import Refusal
 from wakeful.engine.sources.deliveries import Delivery
 from wakeful.engine.sources.ingresses import Ingresses
+from wakeful.store.ingresses import source_of
 
 
 async def receive_hook(request: Request) -> Response:
     engine = engine_of(request)
     name, _, token = request.path_params["address"].partition("/")
-    ingress = engine.service(Ingresses).named(name)
+    ingress, source = engine.service(Ingresses).named(name), source_of(name)
     try:
-        delivery = Delivery(request.headers, await body_of(request), token, request.scope["query_string"])
-        events, reply = await ingress.accept(engine, delivery)
+        delivery = Delivery(request.headers, await body_of(request, source), token, request.scope["query_string"])
+        messages, reply = ingress.open(delivery, now := engine.clock())
+        events = []
+        if arrivals := [ingress.arrival(each) for each in messages]:
+            faults.reach("delivery.verified_but_not_stored")
+            store = partial(ingress.store, arrivals)
+            events = await engine.service(Intake).deliver(source, len(delivery.body), arrivals, store, now)
+            faults.reach("delivery.stored_but_not_answered")
     except Refusal as refusal:
         await ingress.note_refusal(engine, refusal)
         raise

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import cache
 
 from starlette.requests import Request
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wakeful.engine import documents
-from wakeful.engine.doors.web import bearer_of, body_of, engine_of, only_post
+from wakeful.engine.doors.web import admitted, bearer_of, engine_of, only_post
 from wakeful.engine.permissions import Caller
 from wakeful.engine.runtime import Engine
 
@@ -18,9 +18,14 @@ async def serve_mcp(request: Request) -> ASGIApp:
     caller = bearer_of(request)
     if request.method != "POST":
         return await only_post(request)
-    _, body = documents.read(await body_of(request), "The body")
-    exchange = await asyncio.to_thread(_exchange_class)
-    return exchange(engine_of(request), caller, body)
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        async with admitted(request, caller) as body:
+            _, json = documents.read(body, "The body")
+            exchange = await asyncio.to_thread(_exchange_class)
+            await exchange(engine_of(request), caller, json)(scope, receive, send)
+
+    return answer
 
 
 @cache

@@ -1,15 +1,18 @@
 """What the HTTP doors share: the engine, a bounded body, and refusals as responses."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
-from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
 from wakeful.engine import documents
+from wakeful.engine.allowances import Upload
+from wakeful.engine.intake import Intake
 from wakeful.engine.permissions import Caller
-from wakeful.engine.refusals import Malformed, Refusal, TooLarge, Unauthenticated, Unavailable, WrongMethod
+from wakeful.engine.refusals import Malformed, Refusal, TooLarge, TooMany, Unauthenticated, Unavailable, WrongMethod
 from wakeful.engine.runtime import Engine
 from wakeful.store.errors import StoreUnavailable
 
@@ -35,22 +38,50 @@ def bearer_of(connection: HTTPConnection) -> Caller:
     return engine.credentials.require(token.strip(), "key", engine.clock())
 
 
-async def body_of(request: Request) -> bytes:
-    limit = engine_of(request).settings.max_body
-    chunks, size = [], 0
+async def body_of(request: Request, sender: str = "") -> bytes:
+    """The body. If memory runs short while it arrives, it is weighed with the others of that sender."""
+    engine = engine_of(request)
+    _require_size(engine, int(request.headers.get("content-length", 0)))
+    chunk, more = await _next_chunk(request)
+    if not more:
+        _require_size(engine, len(chunk))
+        return chunk
+    uploads, upload = engine.service(Intake).uploads, Upload(sender)
     try:
-        if int(request.headers.get("content-length", 0)) <= limit:
-            async for chunk in request.stream():
-                chunks.append(chunk)
-                if (size := size + len(chunk)) > limit:
-                    break
-            else:
-                return b"".join(chunks)
+        while True:
+            _require_size(engine, len(upload.received) + len(chunk))
+            uploads.add(upload, chunk)
+            if not more:
+                return bytes(upload.received)
+            chunk, more = await _next_chunk(request)
+    finally:
+        uploads.forget(upload)
+
+
+async def _next_chunk(request: Request) -> tuple[bytes, bool]:
+    """A piece of the body, and whether more is to come."""
+    try:
+        message = await request.receive()
     except asyncio.CancelledError:  # Uvicorn gives a slow sender only so long once it is told to stop.
         raise Unavailable("The server is stopping. Send it again in a moment.") from None
-    except ClientDisconnect:
-        raise Malformed("The sender hung up before the whole body had come.") from None
-    raise TooLarge(f"The body is over the limit of {limit / 10**6:g} MB ({limit:d} bytes), which --max-body sets.")
+    if message["type"] == "http.disconnect":
+        raise Malformed("The sender hung up before the whole body had come.")
+    return message.get("body", b""), message.get("more_body", False)
+
+
+def _require_size(engine: Engine, size: int) -> None:
+    if size > (limit := engine.settings.max_body):
+        raise TooLarge(f"The body is over the limit of {limit / 10**6:g} MB ({limit:d} bytes), which --max-body sets.")
+
+
+@asynccontextmanager
+async def admitted(request: Request, caller: Caller) -> AsyncIterator[bytes]:
+    """The body of a call that is within its caller's limits. It counts against them until the block ends."""
+    intake = engine_of(request).service(Intake)
+    intake.count_call(caller.actor)
+    body = await body_of(request, caller.actor)
+    with intake.holding(caller.actor, len(body)):
+        yield body
 
 
 async def only_post(request: Request) -> Response:
@@ -61,7 +92,10 @@ def refusal_response(refusal: Refusal) -> Response:
     error: dict[str, Any] = {"code": refusal.code, "message": refusal.message}
     if refusal.problems:
         error["problems"] = [problem._asdict() for problem in refusal.problems]
-    return json_response({"error": error}, refusal.status)
+    response = json_response({"error": error}, refusal.status)
+    if isinstance(refusal, TooMany):
+        response.headers["Retry-After"] = str(refusal.retry_after)
+    return response
 
 
 async def _refused(request: Request, refusal: Refusal) -> Response:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wakeful.engine.declarations.mailbox import Mailbox
 from wakeful.engine.declarations.poll import Poll
+from wakeful.engine.intake import Intake
 from wakeful.engine.sources.folders.watches import Folders
 from wakeful.engine.sources.ingresses import REFUSALS_IN_A_ROW, Ingresses
 from wakeful.engine.sources.lookouts import Lookouts
@@ -18,6 +19,7 @@ class Trouble(NamedTuple):
     topics: str
     """A pattern of the topics that are not coming."""
     why: str
+    wants_a_node: bool = False
 
 
 def troubles(engine: "Engine") -> Iterator[Trouble]:
@@ -30,6 +32,8 @@ def troubles(engine: "Engine") -> Iterator[Trouble]:
     for name, watch in engine.service(Folders).by_name.copy().items():
         if (condition := watch.condition).state in ("missing", "failing"):
             yield Trouble(f"file.{name}.*", f'The folder "{name}" is {condition.state}. {condition.error}')
+        elif condition.state == "no_node":
+            yield Trouble(f"file.{name}.*", str(condition.error), wants_a_node=True)
     for kind in (Poll, Mailbox):
         for each in engine.service(Lookouts).every(kind):
             if each.saved.failures:
@@ -38,3 +42,5 @@ def troubles(engine: "Engine") -> Iterator[Trouble]:
     for name, mount in engine.service(Mounts).by_name.copy().items():
         if mount.why:
             yield Trouble(f"record.{name}.*", mount.why)
+    for topic, loss in engine.service(Intake).losses.copy().items():
+        yield Trouble(topic, loss.why)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from wakeful.engine import gains, journal
+from wakeful.engine import backlogs, gains, journal
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.request import Text
 from wakeful.engine.declarations.trigger import AppTopic
@@ -85,6 +85,8 @@ def publish(call: Writing, args: NewEvent) -> Published:
     cause = journal.caused_by(call.task)
     key = digest("app", args.topic, args.key) if args.key else None
     body = journal.Body.of(args.data)
+    if not call.task:  # A task cannot send it again later: it would only fail.
+        backlogs.require_room(call.commit, [(args.topic, body, key)], "op", call.caller.actor)
     return Published.of(
         journal.publish(call.commit, args.topic, body, source="op", actor=call.caller.actor, key=key, **cause)
     )

@@ -1,0 +1,110 @@
+"""Letting in what a known sender brings, within its limits, and telling the operator what was turned away."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import NamedTuple, TypeVar
+
+from wakeful.engine import backlogs, journal
+from wakeful.engine.allowances import Rate, Unanswered, Uploads
+from wakeful.engine.commit import Commit
+from wakeful.engine.refusals import TooMany
+from wakeful.engine.service import Offered, Service
+from wakeful.store.errors import StoreUnavailable
+from wakeful.store.events import Event
+from wakeful.store.transaction import Key
+
+V = TypeVar("V")
+
+REFUSED = "server.refused"
+
+_LOSS_SHOWN_FOR = timedelta(minutes=10)
+_REFUSED_SCHEMA: dict[str, object] = {
+    "type": "object",
+    "properties": {"sender": {"type": "string"}, "count": {"type": "number"}, "why": {"type": "string"}},
+}
+
+
+class Loss(NamedTuple):
+    time: datetime
+    why: str
+
+
+class Intake(Service):
+    """A sender is an ingress, once a delivery is verified, or a caller. Only the doors' loop lets requests in."""
+
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        self.uploads = Uploads(self.engine.settings.max_body)
+        self.losses: dict[str, Loss] = {}
+        """By topic, the latest delivery that was lately turned away. Many senders never try again."""
+        self._unanswered = Unanswered()
+        self._rates: dict[str, Rate] = {}
+        self._refused: dict[str, tuple[int, str]] = {}
+        """How many of each sender's requests were turned away since the start, and why the last was."""
+        self._told: dict[str, int] = {}
+
+    def count_call(self, caller: str) -> None:
+        if refusal := self._take(caller, 1, self.engine.clock()):
+            self._tally(caller, refusal)
+            raise refusal
+
+    @contextmanager
+    def holding(self, sender: str, size: int) -> Iterator[None]:
+        """While a request with a body of this size is being answered."""
+        try:
+            self._unanswered.hold(sender, size)
+            try:
+                yield
+            finally:
+                self._unanswered.release(sender, size)
+        except (TooMany, StoreUnavailable) as refusal:
+            self._tally(sender, refusal)
+            raise
+
+    async def deliver(
+        self, source: str, size: int, news: Sequence[backlogs.News], store: Callable[[Commit], V], now: datetime
+    ) -> V:
+        """Store a verified delivery. One that is stored already passes, whatever the rate and the backlog."""
+        too_fast = self._take(source, len(news), now)
+        keys = [Key(Event, key, "key") for _, _, key in news if key]
+
+        def admit(commit: Commit) -> V:
+            if too_fast and not all(backlogs.is_stored(commit, key) for _, _, key in news):
+                raise too_fast
+            backlogs.require_room(commit, news, source, source)
+            return store(commit)
+
+        try:
+            with self.holding(source, size):
+                if too_fast and len(keys) < len(news):
+                    raise too_fast
+                return await self.engine.write(admit, *keys)
+        except (TooMany, StoreUnavailable) as refusal:
+            loss = Loss(now, f"Deliveries were turned away, and their sender may not send them again. {refusal}")
+            self.losses.update((topic, loss) for topic, _, _ in news)
+            raise
+
+    def tick(self, commit: Commit) -> None:
+        for sender, (total, why) in self._refused.copy().items():
+            if count := total - self._told.get(sender, 0):
+                commit.keep(self._told, sender, total)
+                body = journal.Body.of({"sender": sender, "count": count, "why": why})
+                detail = f"{count:,} turned away. {why}"
+                journal.publish(commit, REFUSED, body, source="engine", actor="engine", title=sender, detail=detail)
+        for topic, loss in self.losses.copy().items():
+            if commit.now - loss.time > _LOSS_SHOWN_FOR:
+                del self.losses[topic]
+
+    def topics(self) -> Iterator[Offered]:
+        about = "Deliveries or calls were turned away, by a limit or because the database was away."
+        yield Offered(REFUSED, about, _REFUSED_SCHEMA)
+
+    def _take(self, sender: str, count: int, now: datetime) -> TooMany | None:
+        if not (rate := self._rates.get(sender)):
+            rate = self._rates[sender] = Rate(self.engine.settings.max_rate, now)
+        return rate.take(count, now)
+
+    def _tally(self, sender: str, refusal: Exception) -> None:
+        total, _ = self._refused.get(sender, (0, ""))
+        self._refused[sender] = total + 1, str(refusal)
