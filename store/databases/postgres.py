@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from wakeful.store.databases.base import Batch, Database, JsonKind
 from wakeful.store.databases.postgres_lease import TURN_LOCK, PostgresLease
+from wakeful.store.databases.silence import notice_silence
 from wakeful.store.errors import CannotOpen
 from wakeful.store.reader import Reader
 
@@ -40,6 +41,7 @@ class Postgres(Database):
             )
         except (ValueError, sa.exc.ArgumentError):
             raise CannotOpen("The database URL cannot be read. Write postgresql://USER@HOST:PORT/NAME.") from None
+        notice_silence(self.engine)
         # Its snapshot must be taken after the lock, and not before. Nobody else writes while it holds that.
         self._writer = self.engine.execution_options(isolation_level="READ COMMITTED").connect()
         self.lease = self._lease = PostgresLease(self.engine, partial(Reader, self))
