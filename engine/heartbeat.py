@@ -23,11 +23,17 @@ _PATIENCE = "10s"
 
 
 class Heartbeats(Service):
+    mirrors = (Heartbeat,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self._held: dict[str, tuple[Heartbeat, HttpRequest]] = {}
+
+    def load(self, commit: Commit) -> None:
         if saved := commit.get(Heartbeat, NAME):
             self._hold(commit, saved, self.engine.vault.open(saved.sealed_url, NAME))
+        else:
+            self._forget(commit)
 
     @property
     def current(self) -> tuple[Heartbeat, HttpRequest] | None:
@@ -51,8 +57,7 @@ class Heartbeats(Service):
     def delete(self, commit: Commit) -> None:
         if saved := commit.get(Heartbeat, NAME):
             commit.delete(saved)
-            commit.keep(self._held, NAME, None)
-            self.engine.masks.keep(commit, "heartbeat URL", [])
+            self._forget(commit)
 
     def tick(self, commit: Commit) -> None:
         """A ping follows a commit that the clock began, so it vouches for both the clock and the store."""
@@ -66,6 +71,10 @@ class Heartbeats(Service):
     def _hold(self, commit: Commit, saved: Heartbeat, url: str) -> None:
         commit.keep(self._held, NAME, (saved, _request_to(url)))
         self.engine.masks.keep(commit, "heartbeat URL", [url])
+
+    def _forget(self, commit: Commit) -> None:
+        commit.keep(self._held, NAME, None)
+        self.engine.masks.keep(commit, "heartbeat URL", [])
 
     async def _ping(self, request: HttpRequest) -> None:
         problem = self.engine.problem()
@@ -81,7 +90,7 @@ class Heartbeats(Service):
         return None if 200 <= sent.status < 300 else f"{host_of(request.address)} answered {sent.status}."
 
     def _note(self, request: HttpRequest, error: str | None, commit: Commit) -> None:
-        if self.current and self.current[1] is request:
+        if self.current and self.current[1] == request:
             saved = commit.need(Heartbeat, NAME)
             saved.last_at, saved.last_error = commit.now, self.engine.masks.hide(error)
             commit.keep(self._held, NAME, (saved, request))

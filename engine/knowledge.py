@@ -14,6 +14,7 @@ from wakeful.store import knowledge
 from wakeful.store.knowledge import Note, Revision
 from wakeful.store.note_index import NoteIndex
 from wakeful.store.tasks import Task
+from wakeful.store.turns import News
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
@@ -24,10 +25,16 @@ LONGEST_QUERY = 100_000
 class Domains(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self.counts = knowledge.counts(commit)
-        """How many notes each domain has."""
         self.index = NoteIndex(self.engine.home.path / "search.sqlite")
         self._coming: Mapping[str, Agent | None] = {}
+
+    def load(self, commit: Commit) -> None:
+        self.counts = knowledge.counts(commit)
+        """How many notes each domain has."""
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        if news.touches(Note):
+            self.counts = self.counts | knowledge.counts(commit, news.keys(Note))
 
     def review(self, agent: Agent) -> Iterable[str]:
         now = {name: member.declared for name, member in self.engine.roster.members.copy().items()}

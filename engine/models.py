@@ -20,8 +20,9 @@ from wakeful.store.tasks import Task
 
 
 class Models(Service):
-    def __init__(self, commit: Commit) -> None:
-        super().__init__(commit)
+    mirrors = (SavedModel,)
+
+    def load(self, commit: Commit) -> None:
         self.by_name = {saved.name: Model.model_validate(saved.document) for saved in commit.rows(SavedModel)}
 
     def put(self, commit: Commit, model: Model) -> SavedModel:

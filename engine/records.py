@@ -70,8 +70,9 @@ class Rules:
 
 
 class Collections(Service):
-    def __init__(self, commit: Commit) -> None:
-        super().__init__(commit)
+    mirrors = (Collection, Mount)
+
+    def load(self, commit: Commit) -> None:
         self.by_name = {each.name: each for each in commit.rows(Collection)}
         self.mounted = {each.name: each for each in commit.rows(Mount)}
         """Partners' collections. A name is in one of the two, never both."""

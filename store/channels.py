@@ -72,6 +72,10 @@ def events_since(reader: Reader, after: int, topic: str) -> list[Event]:
     return reader.rows(Event, *_since(after, topic))
 
 
+def any_since(reader: Reader, after: int, topics: Collection[str]) -> bool:
+    return bool(reader.execute(sa.select(Event.c.id).where(Event.c.id > after, Event.c.topic.in_(topics)).limit(1)))
+
+
 def _since(after: int, topic: str) -> list[sa.ColumnElement[bool]]:
     return [Event.c.id > after, Event.c.topic == topic]
 

@@ -1,6 +1,6 @@
 """Notes, by domain and key, and every version of each."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -68,9 +68,12 @@ def page(reader: Reader, domain: str, fields: Sequence[str], asked: paging.Asked
     return paging.page_where(reader, Note, [Note.c.domain == domain, _IS_THERE, *where], asked)
 
 
-def counts(reader: Reader) -> dict[str, int]:
-    """How many notes there are in each domain that has ever had one."""
-    return dict(reader.execute(sa.select(Note.c.domain, sa.func.count().filter(_IS_THERE)).group_by(Note.c.domain)))
+def counts(reader: Reader, notes: Collection[int] | None = None) -> dict[str, int]:
+    """How many notes there are in each domain that has ever had one, or only in the domains of these notes."""
+    query = sa.select(Note.c.domain, sa.func.count().filter(_IS_THERE)).group_by(Note.c.domain)
+    if notes is not None:
+        query = query.where(Note.c.domain.in_(sa.select(Note.c.domain).where(Note.c.id.in_(notes)).correlate(None)))
+    return dict(reader.execute(query))
 
 
 def revisions_after(reader: Reader, last: int, limit: int) -> list[Revision]:

@@ -21,7 +21,7 @@ from wakeful.engine.roster import Member
 from wakeful.engine.runtime import Engine
 from wakeful.engine.settings import Settings
 from wakeful.engine.work.outcomes import Halt
-from wakeful.store import backtests, knowledge
+from wakeful.store import backtests
 from wakeful.store.events import BYTES_AT_ONCE, Event
 from wakeful.store.held import Batched
 from wakeful.store.knowledge import Note, Revision
@@ -79,10 +79,7 @@ class Overlay(Engine):
         await self._copy(name, [_Rows(Record, "data", [Record.c.collection == name])], define)
 
     async def copy_notes(self) -> None:
-        def count(commit: Commit) -> None:
-            self.service(Domains).counts = knowledge.counts(commit)
-
-        await self._copy(NOTES, [_Rows(Note, "text"), _Rows(Revision, "text")], count)
+        await self._copy(NOTES, [_Rows(Note, "text"), _Rows(Revision, "text")], self.service(Domains).load)
 
     async def copy_batch(self, path: str, events: Sequence[Event]) -> None:
         def copy(commit: Commit) -> None:

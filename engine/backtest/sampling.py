@@ -24,7 +24,7 @@ class Sample(Models):
 
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self._left, self._was_asked = 0, False
+        self.by_name, self._left, self._was_asked = {}, 0, False
 
     async def open(self, size: int, http: HttpClient) -> None:
         """Lend the overlay what a conversation needs. No effect can use these, since none reaches its op."""

@@ -44,17 +44,31 @@ class OpenChannel:
         """It sees what a person with its roles would."""
         return Caller(f"channel:{self.declared.name}", (), roles=frozenset(self.declared.roles))
 
+    @cached_property
+    def topics(self) -> list[str]:
+        return [topic for topic, kind in TOPICS.items() if kind in self.declared.hears]
+
+    def is_due(self, now: datetime) -> bool:
+        return self.saved.due_at is not None and self.saved.due_at <= now
+
 
 class Channels(Service):
+    """Telling a channel is a chore."""
+
+    mirrors = (SavedChannel,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self.by_name: dict[str, OpenChannel] = {}
         self._telling: set[str] = set()
-        self._heard_more: set[str] = set()
-        """Channels that have had news since their message was written."""
         # Its own, so that a service that hangs cannot take the threads that tasks need.
         self._threads = ThreadPoolExecutor(_MESSAGES_AT_ONCE, "wakeful-notice")
-        for saved in commit.rows(SavedChannel):
+
+    def load(self, commit: Commit) -> None:
+        rows = commit.rows(SavedChannel)
+        for name in self.by_name.keys() - {each.name for each in rows}:
+            self._forget(commit, name)
+        for saved in rows:
             self._open(commit, saved)
             self._set_due(commit, saved, saved.due_at)
 
@@ -77,25 +91,22 @@ class Channels(Service):
 
     def delete(self, commit: Commit, name: str) -> None:
         commit.delete(commit.need(SavedChannel, self.named(name).saved.name))
-        commit.keep(self.by_name, name, None)
-        self.engine.masks.keep(commit, f"channel {name}", [])
+        self._forget(commit, name)
 
     def hear(self, commit: Commit, events: Sequence[Event]) -> None:
         if not self.by_name or not (news := [event for event in events if event.topic in TOPICS]):
             return
         for name, channel in self.by_name.copy().items():
-            if not (first := next((each for each in news if TOPICS[each.topic] in channel.declared.hears), None)):
-                continue
-            if channel.saved.due_at:
-                commit.after_commit.append(partial(self._heard_more.add, name))
-            else:
+            if not channel.saved.due_at and (
+                first := next((each for each in news if each.topic in channel.topics), None)
+            ):
                 saved = self._row(commit, name)
                 saved.cursor = first.id - 1
                 self._set_due(commit, saved, _next_turn(saved, commit.now))
 
     def tick(self, commit: Commit) -> None:
         for name, channel in self.by_name.items():
-            if channel.saved.due_at and channel.saved.due_at <= commit.now:
+            if channel.is_due(commit.now) and self.engine.chores.claim(commit, _label(name)):
                 commit.after_commit.append(partial(self.engine.spawn, [partial(self._tell, name)]))
 
     async def deliver_now(self, channel: OpenChannel, message: Message) -> Undelivered | None:
@@ -123,14 +134,13 @@ class Channels(Service):
 
     async def _tell(self, name: str) -> None:
         channel = self.by_name.get(name)
-        if name in self._telling or not (channel and (due := channel.saved.due_at) and due <= self.engine.clock()):
+        if name in self._telling or not (channel and channel.is_due(self.engine.clock())):
             return
         self._telling.add(name)
-        self._heard_more.discard(name)
         try:
             # A store that cannot be written says so itself, and the next tick tries again.
             with suppress(StoreUnavailable):
-                await self.engine.insist(await self._attempt(channel))
+                await self.engine.insist(partial(self._end_turn, name, await self._attempt(channel)))
         finally:
             self._telling.discard(name)
 
@@ -138,6 +148,9 @@ class Channels(Service):
         """Send the news, if there is any. Gives the command that records how it went."""
         try:
             message, upto = await asyncio.get_running_loop().run_in_executor(self._threads, self._write, channel)
+            # A node that has been frozen may have lost the chore, and the news have been told.
+            if message and not await self.engine.write(lambda _: self._is_ours(channel.declared.name)):
+                return lambda _: None
             undelivered = await self._deliver(channel, message) if message else None
         except StoreUnavailable:
             raise
@@ -155,13 +168,22 @@ class Channels(Service):
             digest = Digest(reader, channel.declared, channel.saved.cursor, self.engine.settings.url)
             return digest.message(), channels.last_event(reader.unnarrowed())
 
+    def _is_ours(self, name: str) -> bool:
+        return self.engine.chores.holds(_label(name))
+
+    def _end_turn(self, name: str, record: Callable[[Commit], None], commit: Commit) -> None:
+        if self._is_ours(name):
+            record(commit)
+            self.engine.chores.release(commit, _label(name))
+
     def _move_on(self, channel: OpenChannel, upto: int, told: bool, commit: Commit) -> None:
         if self._is_still(name := channel.declared.name, channel.url):
             saved = self._row(commit, name)
             saved.cursor = max(saved.cursor, upto)
             if told:
                 saved.last_told_at, saved.last_success_at, saved.failures = commit.now, commit.now, 0
-            self._set_due(commit, saved, _next_turn(saved, commit.now) if name in self._heard_more else None)
+            has_more = channels.any_since(commit, saved.cursor, self.by_name[name].topics)
+            self._set_due(commit, saved, _next_turn(saved, commit.now) if has_more else None)
 
     def _try_later(self, channel: OpenChannel, undelivered: Undelivered, commit: Commit) -> None:
         if self._is_still(name := channel.declared.name, channel.url):
@@ -181,6 +203,10 @@ class Channels(Service):
         url = self.engine.vault.open(saved.sealed_url, _label(saved.name))
         self.engine.masks.keep(commit, f"channel {saved.name}", [url])
         commit.keep(self.by_name, saved.name, OpenChannel(saved, Channel.parse(saved.declaration), url))
+
+    def _forget(self, commit: Commit, name: str) -> None:
+        commit.keep(self.by_name, name, None)
+        self.engine.masks.keep(commit, f"channel {name}", [])
 
     def _row(self, commit: Commit, name: str) -> SavedChannel:
         """The channel's row, to change."""

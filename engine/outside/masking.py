@@ -84,6 +84,8 @@ class Masks:
         before = self._search
         # A value that its own label spells out is no secret, and masking it would spoil the name.
         wanted = {each for each in values if each and len(each) >= SHORTEST and each not in label}
+        if wanted == {each.value for each in before.masks if each.label == label}:
+            return
         others = [each for each in before.masks if each.label != label]
         self._search = _Search([*others, *(Mask(label, each) for each in wanted)])
         commit.after_rollback.append(lambda: setattr(self, "_search", before))

@@ -18,10 +18,17 @@ class OpenOutbox:
 
 
 class Outboxes(Service):
+    mirrors = (SavedOutbox,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self.by_name: dict[str, OpenOutbox] = {}
-        for saved in commit.rows(SavedOutbox):
+
+    def load(self, commit: Commit) -> None:
+        rows = commit.rows(SavedOutbox)
+        for name in self.by_name.keys() - {each.name for each in rows}:
+            self._forget(commit, name)
+        for saved in rows:
             self._keep(commit, saved)
 
     def named(self, name: str | None) -> OpenOutbox:
@@ -46,6 +53,9 @@ class Outboxes(Service):
 
     def delete(self, commit: Commit, name: str) -> None:
         commit.delete(commit.need(SavedOutbox, self.named(name).declared.name))
+        self._forget(commit, name)
+
+    def _forget(self, commit: Commit, name: str) -> None:
         commit.keep(self.by_name, name, None)
         self.engine.masks.keep(commit, f"password of {name}", [])
 

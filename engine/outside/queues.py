@@ -17,10 +17,11 @@ CLAIM_LASTS = timedelta(minutes=30)
 
 
 class Queues(Service):
-    def __init__(self, commit: Commit) -> None:
-        super().__init__(commit)
+    """Each node minds the cards and claims that it heard of, and those of nodes that are gone."""
+
+    def take_over(self, commit: Commit) -> None:
         self._look_at = effects.next_lapse(commit)
-        """No claim or card lapses before this, so most ticks need no query."""
+        """None of them lapses before this, so most ticks need no query."""
 
     def hear(self, commit: Commit, events: Sequence[Event]) -> None:
         for event in events:

@@ -15,10 +15,14 @@ _GAP = timedelta(milliseconds=50)
 
 
 class Rests(Service):
+    mirrors = (Rest,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self._until = {each.key: each.until for each in commit.rows(Rest, Rest.c.until > commit.now)}
         self._held: Counter[str] = Counter()
+
+    def load(self, commit: Commit) -> None:
+        self._until = {each.key: each.until for each in commit.rows(Rest, Rest.c.until > commit.now)}
 
     def begin(self, commit: Commit, sender: Sender[Any], length: timedelta) -> None:
         key, until = _key(sender), commit.now + length

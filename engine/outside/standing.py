@@ -31,11 +31,13 @@ class Granted(NamedTuple):
 class Standing(Service):
     """In memory, so that an agent with no rules costs one look-up. Only the writer changes it."""
 
-    def __init__(self, commit: Commit) -> None:
-        super().__init__(commit)
-        self._by_agent: dict[str, dict[int, Granted]] = {}
+    mirrors = (Approval,)
+
+    def load(self, commit: Commit) -> None:
+        by_agent: dict[str, dict[int, Granted]] = {}
         for each in approvals.active(commit):
-            self._by_agent.setdefault(each.agent, {})[each.id] = _granted(each)
+            by_agent.setdefault(each.agent, {})[each.id] = _granted(each)
+        self._by_agent = by_agent
 
     def tick(self, commit: Commit) -> None:
         for granted in [each for its in self._by_agent.values() for each in its.values()]:

@@ -41,8 +41,9 @@ def actor_of(email: str) -> str:
 class Team(Service):
     """In memory, since every call asks it. Only the writer changes it."""
 
-    def __init__(self, commit: Commit) -> None:
-        super().__init__(commit)
+    mirrors = (Person, InvitedGroup, Role)
+
+    def load(self, commit: Commit) -> None:
         self.people = {each.email: each for each in commit.rows(Person)}
         self.groups = {each.name: each for each in commit.rows(InvitedGroup)}
         self.own_roles = {each.name: each for each in commit.rows(Role)}

@@ -46,11 +46,11 @@ def is_safe_to_call(url: str) -> bool:
 
 
 class Providing(Service):
-    def __init__(self, commit: Commit) -> None:
-        super().__init__(commit)
+    mirrors = (Provider,)
+
+    def load(self, commit: Commit) -> None:
         self._by_issuer = {each.issuer: each for each in commit.rows(Provider)}
-        if self.provider:
-            self.engine.masks.keep(commit, _MASKED_AS, [self.secret_of(self.provider)])
+        self.engine.masks.keep(commit, _MASKED_AS, map(self.secret_of, self._by_issuer.values()))
 
     @property
     def provider(self) -> Provider | None:
@@ -77,6 +77,7 @@ class Providing(Service):
             return
         commit.delete(commit.need(Provider, old.issuer))
         commit.keep(self._by_issuer, old.issuer, None)
+        self.engine.masks.keep(commit, _MASKED_AS, ())
         team = self.engine.service(Team)
         for email in () if keep_people else list(team.people):
             team.change(commit, email, subject=None, groups=[], vouched_at=None)

@@ -34,6 +34,10 @@ class OpenServer:
     def __str__(self) -> str:
         return f'The MCP server "{self.declared.name}"'
 
+    @property
+    def as_saved(self) -> tuple[object, ...]:
+        return self.declared.document(), self.env, self.updated_at
+
     def secret_for(self, url: httpx.URL) -> OpenSecret | None:
         """As it is stored now. It is the server's own, so no agent needs to hold it."""
         name = self.declared.secret

@@ -40,13 +40,22 @@ class _Shared:
 class McpServers(Service):
     """Its coroutines are awaited on the engine's loop."""
 
+    mirrors = (McpServer,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self.by_name = {row.name: self._opened(row) for row in commit.rows(McpServer)}
-        for name, server in self.by_name.items():
-            self._mask(commit, name, server.env)
+        self.by_name: dict[str, OpenServer] = {}
         self._shared: list[_Shared] = []
         self._is_stopping = False
+
+    def load(self, commit: Commit) -> None:
+        saved = {row.name: self._opened(row) for row in commit.rows(McpServer)}
+        for name in self.by_name.keys() - saved.keys():
+            self._keep(commit, name, None)
+        for name, server in saved.items():
+            # One that has not changed keeps its connection and its tools.
+            if name not in self.by_name or self.by_name[name].as_saved != server.as_saved:
+                self._keep(commit, name, server)
 
     def named(self, name: str) -> OpenServer:
         if server := self.by_name.get(name):
@@ -72,19 +81,14 @@ class McpServers(Service):
         if old := commit.get(McpServer, name):
             commit.delete(old)
         sealed = self.engine.vault.seal(documents.dump(server.env).decode(), _label(name))
-        commit.add(
-            McpServer(name=name, declaration=server.declared.document(), sealed_env=sealed, updated_at=commit.now)
-        )
-        commit.keep(self.by_name, name, server)
-        self._mask(commit, name, server.env)
-        commit.after_commit.append(self._sweep_soon)
+        document = server.declared.document()
+        commit.add(McpServer(name=name, declaration=document, sealed_env=sealed, updated_at=server.updated_at))
+        self._keep(commit, name, server)
         return server
 
     def delete(self, commit: Commit, name: str) -> None:
         commit.delete(commit.need(McpServer, self.named(name).declared.name))
-        commit.keep(self.by_name, name, None)
-        self._mask(commit, name, {})
-        commit.after_commit.append(self._sweep_soon)
+        self._keep(commit, name, None)
 
     async def tools(self, server: str) -> list[Tool]:
         """As last listed, if that was lately. A refusal names the server, and is `Unavailable` if it may pass."""
@@ -130,7 +134,10 @@ class McpServers(Service):
             self._is_stopping = True
             await self._sweep()
 
-    def _mask(self, commit: Commit, name: str, env: dict[str, str]) -> None:
+    def _keep(self, commit: Commit, name: str, server: OpenServer | None) -> None:
+        commit.keep(self.by_name, name, server)
+        commit.after_commit.append(self._sweep_soon)
+        env = server.env if server else {}
         # A path or an address in the environment is ordinary text elsewhere, and must not be spoilt there.
         keys = (value for variable, value in env.items() if _NAMES_A_KEY.search(variable))
         self.engine.masks.keep(commit, f"key of MCP server {name}", keys)
