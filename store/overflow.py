@@ -5,9 +5,11 @@ A run of large values would make every checkpoint slower, and then fail them all
 """
 
 import os
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,21 +28,68 @@ class Overflow:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._changing = threading.Lock()
+        self._spared: set[str] | None = None
+        self._bytes: int | None = None
 
     def put(self, content: bytes) -> str:
         path = self._folder / sha256(content).hexdigest()
-        if not path.exists():
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            with NamedTemporaryFile(dir=self._folder, suffix=".new", delete=False) as draft:
-                draft.write(content)
-                draft.flush()
-                os.fsync(draft.fileno())
-            Path(draft.name).replace(path)
-            _sync(self._folder)
+        with self._changing:
+            if self._spared is not None:
+                self._spared.add(path.name)
+            try:
+                if not path.exists():
+                    self._write(path, content)
+            except OSError as error:
+                # As a statement's would be, so that the whole transaction is undone.
+                raise sa.exc.OperationalError(None, None, error) from error
         return path.name
 
     def get(self, name: str) -> bytes:
         return (self._folder / name).read_bytes()
+
+    def size(self) -> int:
+        with self._changing:
+            if self._bytes is None:
+                self._bytes = self.size_of(self.names())
+            return self._bytes
+
+    def size_of(self, names: Collection[str]) -> int:
+        return sum((self._folder / name).stat().st_size for name in names)
+
+    def names(self) -> set[str]:
+        return {each.name for each in self._folder.glob("*")}
+
+    @contextmanager
+    def sparing(self) -> Iterator[None]:
+        """Meanwhile, `remove` leaves each file that is put: a row that no snapshot shows may name it."""
+        self._spared = set()
+        try:
+            yield
+        finally:
+            self._spared = None
+
+    def remove(self, name: str) -> None:
+        with self._changing:
+            assert self._spared is not None
+            if name not in self._spared:
+                (self._folder / name).unlink(missing_ok=True)
+                self._bytes = None
+
+    def _write(self, path: Path, content: bytes) -> None:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        draft = path.with_suffix(".new")
+        try:
+            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        sync(self._folder)
+        if self._bytes is not None:
+            self._bytes += len(content)
 
 
 class Compressed(sa.TypeDecorator[bytes]):
@@ -81,9 +130,30 @@ class LargeJson(Json):
         return document
 
 
-def attach(dialect: sa.Dialect, folder: Path) -> None:
+def attach(dialect: sa.Dialect, files: Overflow) -> None:
     """A column's type is told only its dialect, of which each engine has its own."""
-    vars(dialect)["overflow"] = Overflow(folder)
+    vars(dialect)["overflow"] = files
+
+
+def named_in(connection: sa.Connection, table: sa.Table, *where: sa.ColumnElement[bool]) -> set[str]:
+    """The files that these rows name."""
+    names: set[str] = set()
+    for each in table.columns:
+        if isinstance(each.type, Compressed):
+            is_pointer = sa.func.array_slice(each, 1, len(_POINTER)) == sa.func.encode(_POINTER)
+            name = sa.func.substr(sa.func.decode(each), len(_POINTER) + 1)
+        elif isinstance(each.type, LargeJson):
+            is_pointer = sa.func.contains(sa.type_coerce(each, sa.String), f'"{_POINTER}"')
+            name = sa.func.json_extract_string(each, f"/{_POINTER}")
+        else:
+            continue
+        names.update(filter(None, connection.scalars(sa.select(sa.case((is_pointer, name))).where(is_pointer, *where))))
+    return names
+
+
+def size_of_files(connection: sa.Connection, table: sa.Table, *where: sa.ColumnElement[bool]) -> int:
+    overflow = _of(connection.dialect)
+    return overflow.size_of(named_in(connection, table, *where)) if overflow else 0
 
 
 def _of(dialect: sa.Dialect) -> Overflow | None:
@@ -94,7 +164,7 @@ def _is_pointer(document: Any) -> bool:
     return isinstance(document, dict) and _POINTER in document
 
 
-def _sync(folder: Path) -> None:
+def sync(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

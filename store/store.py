@@ -32,7 +32,7 @@ class Store(Generic[T]):
     def reading(self, sight: Sight | None = None) -> Iterator[Reader]:
         self.writer.catch_up()
         try:
-            with self.database.engine.connect() as connection:
+            with self.database.reading() as connection:
                 yield Reader(self.database, connection, sight)
         except sa.exc.OperationalError as error:
             raise StoreUnavailable(f"The database failed: {error.orig}") from error

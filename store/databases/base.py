@@ -1,10 +1,11 @@
 """What a database must provide."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,6 +16,13 @@ JsonKind = Literal["string", "number", "boolean"]
 Batch = Mapping[sa.Column[Any], Sequence[Any]]
 
 
+class Size(NamedTuple):
+    bytes: int
+    """What the store takes on disk."""
+    free: int | None
+    """The bytes that its disk has left, where that is known."""
+
+
 class Database(ABC):
     engine: sa.Engine
     lease: "Lease"
@@ -22,6 +30,8 @@ class Database(ABC):
     """Whether other nodes may write to it."""
     stages_commits = False
     """Whether statements cost so much that commits should go through the stage."""
+    failure: str | None = None
+    """Why it must be reopened before anything more is written, if it must."""
 
     @abstractmethod
     def select_batch(self, batch: Batch) -> tuple[str, tuple[Any, ...]]:
@@ -38,6 +48,28 @@ class Database(ABC):
     @abstractmethod
     def number(self, text: sa.ColumnElement[str], like: Decimal) -> sa.ColumnElement[Any]:
         """A JSON number's text as a number that compares exactly with `like`."""
+
+    @abstractmethod
+    def bytes_in(self, column: sa.Column[Any]) -> sa.ColumnElement[int]:
+        """About what a value of text or bytes takes in its row."""
+
+    @abstractmethod
+    def size(self) -> Size:
+        """It takes milliseconds, and may raise `StoreUnavailable`."""
+
+    @abstractmethod
+    def reclaim(self, tables: Sequence[sa.Table], stop: threading.Event) -> bool:
+        """Give the disk back what rows deleted from these tables took. False if that must be tried again later.
+
+        It may take long, and holds up writes only briefly.
+        """
+
+    def reopen(self) -> None:
+        """Clear `failure`, or raise `StoreUnavailable`. The commit that failed may prove to have happened."""
+        self.failure = None
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        return self.engine.connect()
 
     def writing(self) -> AbstractContextManager[sa.Connection]:
         """A transaction, with no other writer on any node until it ends."""

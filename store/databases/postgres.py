@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg: the `postgres` extra."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
@@ -8,10 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from wakeful.store.databases.base import Batch, Database, JsonKind
+from wakeful.store.databases import postgres_space
+from wakeful.store.databases.base import Batch, Database, JsonKind, Size
 from wakeful.store.databases.postgres_lease import TURN_LOCK, PostgresLease
 from wakeful.store.databases.silence import notice_silence
-from wakeful.store.errors import CannotOpen
+from wakeful.store.errors import CannotOpen, StoreUnavailable
 from wakeful.store.reader import Reader
 
 # With these, each end soon notices that the other's machine has gone, and a turn is not held for hours.
@@ -68,6 +70,21 @@ class Postgres(Database):
 
     def number(self, text: sa.ColumnElement[str], like: Decimal) -> sa.ColumnElement[Any]:
         return sa.cast(text, sa.Numeric())
+
+    def bytes_in(self, column: sa.Column[Any]) -> sa.ColumnElement[int]:
+        return sa.func.pg_column_size(column)
+
+    def size(self) -> Size:
+        try:
+            with self.reading() as connection:
+                return Size(postgres_space.taken(connection), None)
+        except sa.exc.OperationalError as error:
+            raise StoreUnavailable(f"The database failed: {error.orig}") from error
+
+    def reclaim(self, tables: Sequence[sa.Table], stop: threading.Event) -> bool:
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            left = [table for table in tables if stop.is_set() or not postgres_space.vacuum(connection, table)]
+        return not left
 
     def close(self) -> None:
         self._writer.close()
