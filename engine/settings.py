@@ -1,13 +1,14 @@
 """How a server is set up. Each setting is a flag of `wakeful serve` and a `WAKEFUL_*` variable."""
 
+import socket
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import ByteSize, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wakeful.engine.declarations.values import Name
-from wakeful.engine.home import DEFAULT_HOME
+from wakeful.engine.home import DEFAULT_HOME, Home
 from wakeful.engine.refusals import CannotStart
 
 
@@ -25,12 +26,23 @@ class Settings(BaseSettings):
     role: Annotated[tuple[Name, ...], NoDecode] = ()
     """With none, it holds them all."""
     max_runs: int = Field(1000, ge=1, le=10_000)
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     secret_key: SecretStr | None = Field(None, min_length=32)
 
     @field_validator("role", mode="before")
     @classmethod
     def _split(cls, roles: object) -> object:
         return roles.replace(",", " ").split() if isinstance(roles, str) else roles
+
+    @field_validator("log_format", "log_level", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: object) -> object:
+        return word.lower() if isinstance(word, str) else word
+
+    @property
+    def node_name(self) -> str:
+        return f"{socket.gethostname()}:{Home(self.home).path}"
 
     @property
     def local_url(self) -> str:
@@ -44,9 +56,10 @@ class Settings(BaseSettings):
         return (self.public_url or self.local_url).rstrip("/")
 
 
-def read_settings() -> Settings:
+def read_settings(**given: Any) -> Settings:
+    """From the environment, but for those that are given and not None."""
     try:
-        return Settings()
+        return Settings(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         name, why = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
         raise CannotStart(f"The setting {name.replace('_', '-')} (WAKEFUL_{name.upper()}) is wrong. {why}.") from None

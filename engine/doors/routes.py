@@ -9,11 +9,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wakeful.engine.doors import oauth
 from wakeful.engine.doors.api import call_op
-from wakeful.engine.doors.export import export_activity
+from wakeful.engine.doors.export import export_activity, export_backup
 from wakeful.engine.doors.gate import Gate
 from wakeful.engine.doors.hooks import consent_to_hooks, receive_hook
 from wakeful.engine.doors.links import accept_invitation, sign_in
 from wakeful.engine.doors.mcp import serve_mcp
+from wakeful.engine.doors.metrics import serve_metrics
 from wakeful.engine.doors.oidc import come_back, go_to_provider
 from wakeful.engine.doors.openapi import serve_openapi
 from wakeful.engine.doors.shares import read_share
@@ -31,12 +32,14 @@ def routes(console: ASGIApp) -> list[BaseRoute]:
         Route("/api/openapi.json", serve_openapi),
         Route("/shares/{name}/{verb}", read_share, methods=["POST"]),
         Route("/mcp", serve_mcp, methods=["POST", *_NOT_POST]),
+        Route("/metrics", serve_metrics),
         Route("/signin", sign_in),
         Route("/signin/invitation", accept_invitation, methods=["GET", "POST"]),
         Route("/signin/provider", go_to_provider),
         Route("/signin/callback", come_back),
         *oauth.ROUTES,
         Route("/export/activity.csv", export_activity),
+        Route("/export/backups/{name}", export_backup),
         *(Route(f"/{door}/{{rest:path}}", only_post, methods=_NOT_POST) for door in ("hooks", "api")),
         # Last, so that hooks and the API pass through none of Streamlit's middleware.
         Mount("/", Gate(console)),

@@ -24,6 +24,8 @@ def serve(
     max_rate: int | None = None,
     max_backlog: int | None = None,
     max_runs: int | None = None,
+    log_format: str | None = None,
+    log_level: str | None = None,
 ) -> None:
     """Run the engine, the hooks, the API and the console. Each flag is also a WAKEFUL_* variable.
 
@@ -47,12 +49,17 @@ def serve(
         Tasks waiting for one agent, past which what would wake only that agent is refused. Default: 1000000.
     max_runs
         How many tasks this node runs at once. Default: 1000.
+    log_format
+        text, or json for one object a line. Default: text.
+    log_level
+        debug, info, warning or error. Default: info.
     """
     given = locals() | {"role": role and ",".join(role)}
     flags = {f"WAKEFUL_{name.upper()}": str(value) for name, value in given.items() if value is not None}
     gc.disable()  # Until the server is up: importing makes many objects, and little garbage.
     import uvicorn
 
+    from wakeful.engine import logs
     from wakeful.engine.settings import read_settings
 
     os.environ.update(flags)
@@ -62,12 +69,13 @@ def serve(
         sys.exit(f"Wakeful cannot start. {refusal}")
     # The app learns its address from Streamlit's options, as it does under `streamlit run`.
     os.environ.update(STREAMLIT_SERVER_ADDRESS=settings.host, STREAMLIT_SERVER_PORT=str(settings.port))
+    logs.configure(settings)
     config = uvicorn.Config(
         "wakeful.app:app",
         host=settings.host,
         port=settings.port,
         access_log=False,
-        log_level="warning",
+        log_config=None,
         server_header=False,
         proxy_headers=False,
         timeout_keep_alive=75,
