@@ -27,7 +27,7 @@ def looking_at(location: Path | str) -> Iterator[Reader]:
 
 
 def holds_secrets(reader: Reader) -> bool:
-    return saving._has_secrets(reader.connection, layouts.recorded(reader.connection))
+    return saving.has_secrets(reader.connection, layouts.recorded(reader.connection))
 
 
 def safeguards_off(postgres: Reader) -> list[str]:

@@ -18,7 +18,7 @@ from wakeful.store.backups.archive import Manifest
 from wakeful.store.errors import CannotOpen, StoreUnavailable
 from wakeful.store.reader import Reader
 
-_NAMED = f"wakeful-{'[0-9]' * 8}T{'[0-9]' * 6}Z.zip"
+NAMED = f"wakeful-{'[0-9]' * 8}T{'[0-9]' * 6}Z.zip"
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Backups(Service):
         prove(commit)
 
     def latest(self) -> Path | None:
-        return max(self._folder.glob(_NAMED), default=None)
+        return max(self._folder.glob(NAMED), default=None)
 
     def take(self) -> Path:
         # Snapshots that overlapped could keep DuckDB from ever making a checkpoint.
@@ -50,7 +50,7 @@ class Backups(Service):
         path = _new_path(self.engine.home, "wakeful", self.engine.clock())
         with self.engine.store.reading() as reader:
             _write(reader, self.engine.home, path, self.engine.clock)
-        for older in self._folder.glob(_NAMED):
+        for older in self._folder.glob(NAMED):
             if older != path:
                 older.unlink()
         return path

@@ -33,7 +33,7 @@ def save(reader: Reader, files: Files, clock: Callable[[], datetime], file: IO[b
             format=str(migrations.format_of(connection)),
             taken_at=taken_at,
             home=str(files.home),
-            key_proof=connection.scalar(sa.select(KeyProof.c.proof)) if _has_secrets(connection, tables) else None,
+            key_proof=connection.scalar(sa.select(KeyProof.c.proof)) if has_secrets(connection, tables) else None,
             files={name: backup.add_file(name, path) for name, path in files.regular.items()},
             links=dict(files.links),
             tables={name: _save_table(connection, name, columns, backup) for name, columns in tables.items()},
@@ -55,7 +55,7 @@ def reading_as_it_is(location: Path | str) -> Iterator[Reader]:
         raise CannotOpen(f"The store cannot be read: {error.orig}") from None
 
 
-def _has_secrets(connection: sa.Connection, tables: dict[str, Columns]) -> bool:
+def has_secrets(connection: sa.Connection, tables: dict[str, Columns]) -> bool:
     sealed = ((table, name) for table, columns in tables.items() for name in columns if name.startswith(SEALED))
     return any(connection.scalar(sa.text(f'SELECT count("{name}") FROM "{table}"')) for table, name in sealed)
 
