@@ -18,6 +18,7 @@ from wakeful.pages import (
     notebook,
     signoffs,
     standing_agents,
+    system,
     task,
     tasks,
     team,
@@ -83,6 +84,7 @@ def _menus(signoffs_title: str) -> dict[str, list[st.Page]]:
         "Set up": [
             st.Page(connections.render, title="Connections", icon=":material/cable:", url_path="connections"),
             st.Page(team.render, title="Team", icon=":material/group:", url_path="team"),
+            st.Page(system.render, title="System", icon=":material/dns:", url_path="system"),
         ],
     }
 

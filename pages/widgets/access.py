@@ -34,6 +34,7 @@ _PAGES = {
     "connections": list(_SECTIONS.values()),
     "notebook": ["notebook/list"],
     "team": ["login/list"],
+    "system": ["system/get"],
     "agent": ["agent/get"],
     "event": ["event/get"],
     "map": ["map/get"],
