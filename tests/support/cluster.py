@@ -1,6 +1,7 @@
-"""A throwaway PostgreSQL server on loopback, with default durability, from the installed programs.
+"""A throwaway PostgreSQL server on loopback, from the installed programs.
 
-`PYTHONPATH=tests uv run -m support.cluster COMMAND…` runs a command with WAKEFUL_TEST_POSTGRES naming one.
+`PYTHONPATH=tests uv run -m support.cluster COMMAND…` runs a command with WAKEFUL_TEST_POSTGRES naming one
+that would not outlast a power cut. `cluster()` has the default durability.
 """
 
 import os
@@ -20,11 +21,13 @@ HOW_TO_GET_PROGRAMS = "PostgreSQL's initdb was not found. Install PostgreSQL, or
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
 # PostgreSQL refuses to run as root.
 _USER = "nobody" if os.geteuid() == 0 else None
+_FORGETFUL = "-c fsync=off -c full_page_writes=off -c wal_level=minimal -c max_wal_senders=0"
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, *, durable=True):
         self._folder, self._port, password = folder, free_port(), secrets.token_hex()
+        self._options = f"-h 127.0.0.1 -p {self._port} -k ''" + ("" if durable else f" {_FORGETFUL}")
         self.url = f"postgresql://wakeful:{password}@127.0.0.1:{self._port}/postgres"
         Path(folder, "password").write_text(password)
         if _USER:
@@ -35,7 +38,7 @@ class Cluster:
         )
 
     def start(self):
-        self._run("pg_ctl", "start", "--log=log", f"--options=-h 127.0.0.1 -p {self._port} -k ''")
+        self._run("pg_ctl", "start", "--log=log", f"--options={self._options}")
 
     def stop(self, mode="immediate"):
         """`immediate` is a crash, which the next start recovers from. `fast` is an orderly stop."""
@@ -47,12 +50,12 @@ class Cluster:
 
 
 @contextmanager
-def cluster():
+def cluster(*, durable=True):
     """A new server, which is stopped and deleted afterwards."""
     if not INITDB:
         sys.exit(HOW_TO_GET_PROGRAMS)
     with TemporaryDirectory(prefix="wakeful-postgres-") as folder:
-        (server := Cluster(folder)).start()
+        (server := Cluster(folder, durable=durable)).start()
         try:
             yield server
         finally:
@@ -61,5 +64,5 @@ def cluster():
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with cluster() as server:
+    with cluster(durable=False) as server:
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"WAKEFUL_TEST_POSTGRES": server.url}))
