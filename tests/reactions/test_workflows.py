@@ -112,11 +112,11 @@ def test_code_that_never_returns_fails_at_its_time_limit_while_other_tasks_run(w
     """
     install(wakeful, code)
     for name in ("spins", "steps_spin", "stuck", "hangs", "fine"):
-        put(wakeful, name, name=name, subscriber={"timeout": "1m" if name == "fine" else "1s"})
+        put(wakeful, name, name=name, subscriber={"timeout": "1m" if name == "fine" else "3s"})
     wakeful.publish()
 
     tasks = tasks_become(wakeful, "failed", "failed", "failed", "failed", "done")
-    assert all("passed its time limit of 1s" in task["error"] for task in tasks[:4])
+    assert all("passed its time limit of 3s" in task["error"] for task in tasks[:4])
     assert "It was at workflows.py:6." in tasks[0]["error"]
     eventually(lambda: traced(wakeful) == ["interrupted"] * 3, "the spinning to end")
     wakeful.stop()

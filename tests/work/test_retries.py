@@ -98,12 +98,12 @@ def test_lasting_fault_is_not_retried(wakeful, outside):
 def test_run_past_its_time_limit_is_retried_only_if_that_is_safe(wakeful, outside):
     outside.default = Answer(after=(answer := threading.Event()))
     for method in ("GET", "POST"):
-        wakeful.op("agent/put", **sender(outside, method=method, name=method.lower(), subscriber={"timeout": "1s"}))
+        wakeful.op("agent/put", **sender(outside, method=method, name=method.lower(), subscriber={"timeout": "3s"}))
     wakeful.publish()
 
     tasks = tasks_become(wakeful, "blocked", "blocked")
     answer.set()
 
     assert {task["agent"]: task["waiting_for"] for task in tasks} == {"get": "retry", "post": "signoff"}
-    assert all("time limit of 1s" in task["error"] for task in tasks)
+    assert all("time limit of 3s" in task["error"] for task in tasks)
     assert wakeful.open_card()["kind"] == "unknown"
