@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from wakeful.engine import gains
+from wakeful.engine import backlogs, gains
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.subscriber import Subscriber
 from wakeful.engine.declarations.values import Name, Prose, When
@@ -152,6 +152,8 @@ def create(call: Writing, args: NewTask) -> Requested:
     subscriber = _subscriber(member, args.subscriber)
     if subscriber.batch and (args.when or args.records or args.title or args.thread):
         raise Invalid(f'"{subscriber.name}" gathers batches, so it takes only an input.')
+    if not call.task:
+        backlogs.require_one_with_room(call.commit, {member.name})
     asked = requests.Asked(args.input, args.title, args.thread, when, [each.document() for each in args.records])
     made = requests.create(call.commit, member, subscriber, asked, call.caller.actor, call.task)
     if isinstance(made, Verdict):

@@ -1,4 +1,4 @@
-"""Webhooks as a source: verify, store, and only then answer."""
+"""Webhooks as a source: each ingress, its secrets, and the events that a delivery becomes."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import TypeAdapter
 
-from wakeful.engine import faults, journal
+from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.refusals import Conflict, Invalid, Problem, Refusal, Unauthenticated, no_such
 from wakeful.engine.routing.topics import LONGEST, as_token
@@ -21,7 +21,6 @@ from wakeful.engine.sources.schemes.base import Contents, Message, Scheme
 from wakeful.store.events import Event
 from wakeful.store.ingresses import Ingress, refusal_topic, source_of
 from wakeful.store.rows import digest
-from wakeful.store.transaction import Key
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
@@ -59,18 +58,6 @@ class OpenIngress:
 
     def still_passing(self, now: datetime) -> dict[str, datetime]:
         return {secret: until for secret, until in self.retiring.items() if now < until}
-
-    async def accept(self, engine: "Engine", delivery: Delivery) -> tuple[list[Event], str | None]:
-        """The delivery's events, once they are stored, and the reply that its sender needs, if it needs one."""
-        messages, reply = self.open(delivery, now := engine.clock())
-        if not messages:
-            return [], reply
-        arrivals = [self.arrival(each) for each in messages]
-        faults.reach("delivery.verified_but_not_stored")
-        keys = [Key(Event, each.key, "key") for each in arrivals if each.key]
-        events = await engine.write(partial(self.store, arrivals), *keys)
-        faults.reach("delivery.stored_but_not_answered")
-        return events, reply
 
     def open(self, delivery: Delivery, now: datetime) -> Contents:
         """What the delivery holds, if its sender has a secret that passes."""

@@ -76,6 +76,7 @@ def test_only_what_would_wake_none_but_an_agent_that_is_behind_is_refused(wakefu
 
     assert [told(deliver(delivery=each)) for each in "abc"] == [(202, None), (202, None), (429, "30")]
     assert told(wakeful.request("event/publish", by_api | {"key": "second"})) == (429, "30")
+    assert told(wakeful.request("task/create", {"agent": "scout"})) == (429, "30")
     assert "--max-backlog" in wakeful.op("ingress/deliveries", name="github")["items"][0]["why"]
 
     assert wakeful.op("event/publish", **by_api) == first
