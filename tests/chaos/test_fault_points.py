@@ -1,18 +1,15 @@
-"""A real kill -9 at each named point of one story: a delivery, a sign-off, a send.
+"""A real kill -9 at each named point of one story: a delivery, a sign-off, a send."""
 
-Only the server that dies is a process of its own. The next one starts in this process, which is quicker.
-"""
-
-import signal
 from contextlib import suppress
+from functools import partial
 from typing import get_args
 
 import httpx
 import pytest
 
+from chaos.tampering import die_at
 from support.agents import sender
 from support.outside import Answer
-from support.servers import InProcess
 from support.waiting import tasks_become
 from wakeful.engine.faults import Point
 
@@ -35,23 +32,22 @@ def deliver(server):
 
 
 @pytest.fixture
-def killed_at(process, database_url, outside):
+def killed_at(wakeful, doomed, outside):
     """Plays the story until the process dies at a point, and gives the server that starts next."""
-    after = InProcess(process.home, database_url)
 
     def play(point):
-        process.start(fault=point)
-        process.op("ingress/create", name="github", scheme="github", secret="hush")
-        process.op("agent/put", **sender(outside, "always", trigger={"topic": "hook.github.>"}))
+        wakeful.op("ingress/create", name="github", scheme="github", secret="hush")
+        wakeful.op("agent/put", **sender(outside, "always", trigger={"topic": "hook.github.>"}))
+        wakeful.stop()
+        doomed.start(partial(die_at, point))
         with suppress(httpx.TransportError):
-            deliver(process)
+            deliver(doomed)
             if point != "signoff.asked":
-                process.op("signoff/approve", id=process.open_card()["id"])
-        assert process.process.wait(30) == -signal.SIGKILL
-        return after
+                doomed.op("signoff/approve", id=doomed.open_card()["id"])
+        doomed.await_death()
+        return wakeful
 
-    yield play
-    after.stop()
+    return play
 
 
 def test_every_fault_point_has_a_case():
@@ -59,7 +55,7 @@ def test_every_fault_point_has_a_case():
     assert {*CASES, "step.saved"} == set(get_args(Point))
 
 
-# A process is slow to start, so PostgreSQL is left to the random kills.
+# PostgreSQL is left to the storms.
 @pytest.mark.one_database
 @pytest.mark.parametrize("point", CASES)
 def test_kill_loses_nothing_and_repeats_nothing(point, killed_at, outside):

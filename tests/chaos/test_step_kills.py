@@ -1,10 +1,11 @@
 """A real kill -9 after each step of a workflow and of a pipeline. No finished step is repeated."""
 
+from functools import partial
+
 import pytest
 
+from chaos.tampering import die_at, publish_a_ping
 from support.agents import agent, publish, rule, send
-from support.doomed import run_until_killed
-from support.servers import InProcess
 from support.workflows import install, last_task, traced
 
 WORKFLOW = """
@@ -17,23 +18,24 @@ async def flow(wf, url):
 
 
 @pytest.fixture
-def killed_after_each(tmp_path, database_url, outside):
+def killed_after_each(wakeful, doomed, outside):
     """Kills a task's server once for each of its steps, and gives the one that starts after that."""
-    server = InProcess(tmp_path / "home", database_url)
-    install(server, WORKFLOW)
+    wakeful.stop()
+    install(wakeful, WORKFLOW)
+    die = partial(die_at, "step.saved")
 
     def play(do, steps):
-        declared = agent(do, outside=[rule(outside)], permissions=["*"])
-        calls = [("agent/put", declared), ("event/publish", {"topic": "app.ping"})]
-        for kill in range(steps):
-            run_until_killed(server.home, database_url, "step.saved", *(() if kill else calls))
-        task = last_task(server.start())
+        doomed.start(die).op("agent/put", **agent(do, outside=[rule(outside)], permissions=["*"]))
+        doomed.tamper(publish_a_ping)
+        doomed.await_death()
+        for _ in range(steps - 1):
+            doomed.launch(die).await_death()
+        task = last_task(wakeful.start())
         assert (task["status"], [step["run"] for step in task["steps"]]) == ("done", list(range(1, steps + 1)))
-        assert len(server.all("event", "topic = 'app.done'")) == 1
-        return server
+        assert len(wakeful.all("event", "topic = 'app.done'")) == 1
+        return wakeful
 
-    yield play
-    server.stop()
+    return play
 
 
 def test_workflow_killed_after_each_step_repeats_none(killed_after_each, outside):

@@ -1,33 +1,117 @@
-"""Engines to kill, forked from a process that has done the importing, which takes far longer than a start."""
+"""Servers to kill and freeze, forked from a process that has done the importing, which takes longer than a start."""
 
+import gc
 import multiprocessing
 import os
 import signal
-import sys
-import time
-from datetime import timedelta
+from contextlib import suppress
+from functools import cache
+from multiprocessing import forkserver
+from pathlib import Path
+from unittest.mock import patch
 
-from support.waiting import PATIENCE_SECONDS
-from wakeful.engine import faults
-from wakeful.engine.runtime import Engine
-from wakeful.engine.settings import Settings
+import httpx
+import psutil
 
-_FORKS = multiprocessing.get_context("forkserver")
-_MODEL_LIBRARIES = ["pydantic_ai.models.anthropic", "pydantic_ai.models.openai"]
+from support.servers import Driver, InProcess
+from support.waiting import PATIENCE_SECONDS, eventually
+from wakeful.engine.ops.registry import ops
+from wakeful.engine.runtime import wall_clock
+
+_LOADED_ON_FIRST_USE = [
+    "alembic.command",
+    "duckdb_sqlalchemy.alembic_impl",
+    "pydantic_ai.models.anthropic",
+    "pydantic_ai.models.openai",
+    "sqlalchemy.dialects.postgresql",
+    "uvicorn.protocols.http.auto",
+    "uvicorn.protocols.websockets.websockets_sansio_impl",
+    "wakeful.store.databases.duckdb",
+    "wakeful.store.databases.postgres",
+]
+
+ops()  # Once, before any fork.
 
 
-def serve_until_a_step_is_saved(server, hours_later):
-    """Run a stopped `InProcess` server's engine in another process, which then dies. Gives its exit code."""
-    _FORKS.set_forkserver_preload(
-        [*(name for name in sys.modules if name.startswith(("wakeful.engine", "wakeful.store"))), *_MODEL_LIBRARIES]
-    )
-    process = _FORKS.Process(target=_serve, args=(server.settings, server.clock() + timedelta(hours=hours_later)))
-    process.start()
-    process.join()
-    return process.exitcode
+@cache
+def _forks():
+    # Each fork would otherwise import pytest again, as its main module.
+    forkserver.set_forkserver_preload([__name__, "pytest", *_LOADED_ON_FIRST_USE])
+    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+        forkserver.ensure_running()
+    return multiprocessing.get_context("forkserver")
 
 
-def _serve(settings, now):
-    faults.arm("step.saved", lambda: os.kill(os.getpid(), signal.SIGKILL))
-    with Engine(Settings(**settings), lambda: now):
-        time.sleep(PATIENCE_SECONDS)
+class Forked(Driver):
+    """An `InProcess` server in a process of its own. A tampering is a function of that server, called there."""
+
+    def __init__(self, home, database_url=None, **settings):
+        self.home, self.clock, self.process = home, wall_clock, None
+        self.log = home.with_suffix(".log")
+        self.http = httpx.Client(trust_env=False, verify=False, timeout=PATIENCE_SECONDS)
+        self._settings = {"database_url": database_url, **settings}
+
+    def launch(self, *tamperings):
+        """Tamper with it and start it, without waiting."""
+        self._pipe, its_end = _forks().Pipe()
+        arguments = (self.home, self._settings, self.clock, self.log, tamperings, its_end)
+        process = _forks().Process(target=_live, args=arguments, daemon=True)
+        with its_end:
+            process.start()
+        self.process = process
+        return self
+
+    def comes_up(self):
+        """False if it ends first."""
+        assert self._pipe.poll(3 * PATIENCE_SECONDS), f"It did not start. {self.log.read_text()}"
+        with suppress(EOFError):
+            self.http.base_url = self._pipe.recv()
+            return True
+        self.process.join()
+        return False
+
+    def start(self, *tamperings):
+        assert self.launch(*tamperings).comes_up(), self.log.read_text()
+        return self
+
+    def tamper(self, tampering):
+        self._pipe.send(tampering)
+
+    def freeze(self):
+        os.kill(self.process.pid, signal.SIGSTOP)
+
+    def thaw(self):
+        os.kill(self.process.pid, signal.SIGCONT)
+
+    def await_freezing(self):
+        eventually(lambda: psutil.Process(self.process.pid).status() == psutil.STATUS_STOPPED, "it to freeze")
+
+    def await_death(self):
+        self.process.join(PATIENCE_SECONDS)
+        assert self.process.exitcode == -signal.SIGKILL, f"It was not killed. {self.log.read_text()}"
+
+    def stop(self):
+        """In good order: its runs finish first."""
+        self._pipe.close()
+        self.process.join(PATIENCE_SECONDS)
+        assert self.process.exitcode == 0, self.log.read_text()
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.join()
+
+
+def _live(home, settings, clock, log, tamperings, pipe):
+    gc.freeze()
+    with log.open("a") as file:
+        os.dup2(file.fileno(), 2)
+    server = InProcess(home, **settings)
+    server.clock = clock
+    for tampering in tamperings:
+        tampering(server)
+    pipe.send(server.start().url)
+    with suppress(EOFError):
+        while True:
+            pipe.recv()(server)
+    server.stop()
