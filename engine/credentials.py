@@ -8,9 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from hashlib import sha256
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wakeful.engine import mirrors
 from wakeful.engine.commit import Commit
 from wakeful.engine.home import Home, write_private
 from wakeful.engine.permissions import OWNER, Caller
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
 
 KEY = "key:"
+BEARERS = ("key", "owner")
+"""The kinds that programs send, and that no browser holds."""
 
 _OF_EVERY_SESSION = ("login/list", "login/revoke")
 _USE_SAVED_EVERY = timedelta(minutes=10)
@@ -39,42 +44,42 @@ class Credentials:
         self._by_hash: dict[str, Credential] = {}
         self.keys: dict[str, Credential] = {}
         """By actor."""
-        self._owner = ""
         self._used_at: dict[str, datetime] = {}
         self._use_unsaved: set[str] = set()
 
     def load(self, commit: Commit, home: Home) -> None:
-        """Read the store. The owner's token is whatever the home's file holds: delete it to get a new one."""
         self._engine = commit.engine
-        if not (home.owner_token.exists() and home.owner_token.read_text().strip()):
-            write_private(home.owner_token, _new_token())
-        self._owner = _hash(home.owner_token.read_text().strip())
         for credential in commit.rows(Credential):
-            # An expired key stays, so that it can say so.
-            if credential.kind != "key" and is_expired(credential, commit.now):
+            # An expired key stays, so that it can say so; and an owner token, so that no restart brings it back.
+            if credential.kind not in BEARERS and is_expired(credential, commit.now):
                 commit.delete(credential)
             else:
                 self._keep(commit, credential, credential)
+        self._take_in_owner_token(commit, home)
 
     def refresh(self, commit: Commit, news: News) -> None:
-        if news.touches(Credential):
-            self._by_hash = {each.hash: each for each in commit.rows(Credential)}
-            self.keys = {each.actor: each for each in self._by_hash.values() if each.kind == "key"}
+        changed = mirrors.changed(commit, news, Credential, self._by_hash)
+        # Those that are gone come first, since a new key may have the name of one.
+        for hashed, credential in changed.items():
+            if credential is None and hashed in self._by_hash:
+                self._forget(commit, self._by_hash[hashed])
+        for credential in filter(None, changed.values()):
+            self._keep(commit, credential, credential)
 
     def all(self) -> list[Credential]:
         """The newest first."""
         return sorted(self._by_hash.copy().values(), key=lambda each: each.created_at)[::-1]
 
     def last_use(self, credential: Credential) -> datetime | None:
-        return self._used_at.get(credential.hash, credential.used_at)
+        return max(filter(None, (self._used_at.get(credential.hash), credential.used_at)), default=None)
 
     def require(self, token: str, kind: CredentialKind, now: datetime) -> Caller:
         hashed = _hash(token)
-        if kind == "key" and hashed == self._owner:
-            return OWNER
         credential = self._by_hash.get(hashed)
-        if credential is None or credential.kind != kind:
+        if credential is None or credential.kind not in (BEARERS if kind == "key" else [kind]):
             raise Unauthenticated(_UNKNOWN)
+        if credential.kind == "owner" and credential.expires_at:
+            raise Unauthenticated("That owner token has been revoked or replaced. Its server makes a new one at start.")
         if is_expired(credential, now):
             raise Unauthenticated(f"That {kind} expired at {credential.expires_at:%Y-%m-%dT%H:%M:%SZ}. Make a new one.")
         caller = self._acting_as(credential.actor)
@@ -122,13 +127,17 @@ class Credentials:
         while ending:
             ended += ending
             for credential in ending:
-                self._keep(commit, credential, None)
-                self._used_at.pop(credential.hash, None)
+                self._forget(commit, credential)
             keys = {each.actor for each in ending if each.kind == "key"}
             ending = [each for each in self._by_hash.values() if each.parent in keys]
         if ended:
             commit.delete(*(commit.need(Credential, each.hash) for each in ended))
         return ended
+
+    def end_owner_token(self, commit: Commit, hashed: str) -> None:
+        credential = commit.need(Credential, hashed)
+        credential.expires_at = credential.expires_at or commit.now
+        self._keep(commit, credential, credential)
 
     def save_uses(self, commit: Commit) -> None:
         while self._use_unsaved:
@@ -136,6 +145,29 @@ class Credentials:
                 credential = commit.need(Credential, hashed)
                 credential.used_at = self.last_use(credential)
                 self._keep(commit, credential, credential)
+
+    def _take_in_owner_token(self, commit: Commit, home: Home) -> None:
+        """The home's token is whatever its file holds, and works on every node. It ends the one that was there."""
+        token, last = _text_of(home.owner_token), home.owner_token.with_suffix(".hash")
+        if not token or ((known := self._by_hash.get(_hash(token))) and (known.expires_at or known.kind != "owner")):
+            write_private(home.owner_token, token := _new_token())
+        hashed, replaced = _hash(token), _text_of(last)
+        for each in self.all():
+            is_this_homes = each.hash == replaced or not commit.database.is_shared
+            if each.kind == "owner" and each.hash != hashed and is_this_homes:
+                self.end_owner_token(commit, each.hash)
+        if hashed not in self._by_hash:
+            holder = f"owner.token in {self._engine.node.name}"
+            credential = Credential(
+                hash=hashed, kind="owner", actor=OWNER.actor, browser=holder, created_at=commit.now, expires_at=None
+            )
+            self._keep(commit, credential, commit.add(credential))
+        if hashed != replaced:
+            commit.after_commit.append(partial(write_private, last, hashed))
+
+    def _forget(self, commit: Commit, credential: Credential) -> None:
+        self._keep(commit, credential, None)
+        self._used_at.pop(credential.hash, None)
 
     def _keep(self, commit: Commit, which: Credential, credential: Credential | None) -> None:
         commit.keep(self._by_hash, which.hash, credential)
@@ -184,6 +216,10 @@ def _in_a_browser(caller: Caller) -> Caller:
     """However little someone holds, they can sign out."""
     held, *limits = ((*each, *_OF_EVERY_SESSION) for each in (caller.permissions, *caller.limits))
     return replace(caller, permissions=held, limits=tuple(limits))
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text().strip() if file.exists() else ""
 
 
 def _new_token() -> str:

@@ -1,11 +1,11 @@
-"""API keys, sign-in links, invitations and browser sessions. Only a hash of each token is kept."""
+"""Owner tokens, API keys, sign-in links, invitations and browser sessions. Only a hash of each token is kept."""
 
 from datetime import datetime
 from typing import Literal
 
 from wakeful.store.rows import Instant, Json, Row, Text, column
 
-CredentialKind = Literal["key", "link", "invitation", "session"]
+CredentialKind = Literal["owner", "key", "link", "invitation", "session"]
 
 
 class Credential(Row, table=True):
@@ -22,6 +22,7 @@ class Credential(Row, table=True):
     """What a key is narrowed to. Null is all that its account holds."""
     roles: list[str] | None = column(Json, default=None)
     browser: str | None = column(Text, default=None)
+    """What holds it: a browser, as it named itself, or the file of an owner token."""
     created_at: datetime = column(Instant)
     expires_at: datetime | None = column(Instant)
     used_at: datetime | None = column(Instant, default=None)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from hashlib import sha256
 from html import escape
 from urllib.parse import urlencode
 
@@ -109,5 +108,5 @@ def is_our_origin(connection: HTTPConnection) -> bool:
 
 
 def cookie_name(engine: Engine) -> str:
-    # Cookies ignore ports, so two servers on one machine need two names.
-    return "wakeful_" + sha256(bytes(engine.home.path)).hexdigest()[:8]
+    # Cookies ignore ports, so two installations on one machine need two names.
+    return f"wakeful_{engine.vault.installation}"

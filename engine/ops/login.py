@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from wakeful.engine.credentials import is_expired
+from wakeful.engine.credentials import BEARERS, is_expired
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import Empty, Listing, Nothing, Page, View, page_of_views
@@ -25,18 +25,18 @@ class SignInLink(View):
 class LoginView(View):
     id: str
     actor: str
-    kind: Literal["session", "link", "invitation"]
-    """A `session` is a browser that is signed in. The others have not been used yet."""
+    kind: Literal["session", "link", "invitation", "owner"]
+    """A `session` is a browser that is signed in, and `owner` is a home's owner.token. The others are unused."""
     browser: str | None
-    """What it said that it was."""
+    """What it said that it was, or where the owner.token is."""
     created_at: datetime
-    expires_at: datetime
+    expires_at: datetime | None
     used_at: datetime | None
 
 
 class WhichLogin(Declared):
     id: str | None = Field(None, max_length=100)
-    """From `login/list`. Default: all of the caller's own."""
+    """From `login/list`. Default: all of the caller's own, but no owner.token."""
 
 
 @op("login/create")
@@ -59,7 +59,7 @@ def revoke(call: Writing, args: WhichLogin) -> Empty:
     """End one sign-in or link, or all of the caller's. To end another's, the caller needs `person/put`."""
     credentials, caller = call.engine.credentials, call.caller
     if args.id is None:
-        credentials.revoke(call.commit, lambda each: each.kind != "key" and each.actor == caller.actor)
+        credentials.revoke(call.commit, lambda each: each.kind not in BEARERS and each.actor == caller.actor)
         return Empty()
     if not (login := next((each for each in _seen(call) if _id(each) == args.id), None)):
         raise no_such("sign-in", args.id)
@@ -67,7 +67,10 @@ def revoke(call: Writing, args: WhichLogin) -> Empty:
         caller.require("person/put")
         key = credentials.keys.get(login.actor)
         call.engine.service(Team).require_to_change(caller, (key and key.person) or login.actor)
-    credentials.revoke(call.commit, lambda each: each is login)
+    if login.kind == "owner":
+        credentials.end_owner_token(call.commit, login.hash)
+    else:
+        credentials.revoke(call.commit, lambda each: each is login)
     return Empty()
 
 

@@ -64,10 +64,11 @@ class OpenSecret:
         return OAuth.model_validate(self.saved.oauth) if self.saved.oauth else None
 
     @property
-    def terms(self) -> tuple[object, ...]:
+    def terms(self) -> list[Any]:
         """Where its tokens come from, and where they go."""
         saved = self.saved
-        return self.oauth and self.oauth.model_dump(), set(saved.hosts), saved.header, saved.query, saved.path
+        oauth = self.oauth and self.oauth.model_dump(mode="json")
+        return [oauth, sorted(set(saved.hosts)), saved.header, saved.query, saved.path]
 
     @property
     def state(self) -> State:
@@ -120,6 +121,7 @@ class OpenSecret:
 
 class Secrets:
     def __init__(self, vault: Vault, commit: Commit) -> None:
+        vault.join(commit)
         self._vault = vault
         self.by_name: dict[str, OpenSecret] = {}
         self._load(commit)

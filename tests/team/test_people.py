@@ -4,6 +4,7 @@ from support.team import accept, as_header, in_the_console, is_let_in, key, pers
 from wakeful.engine.refusals import Forbidden, NotFound
 
 EMAIL = "a@example.com"
+BROWSERS = "kind != 'owner'"
 
 
 def sign_ins(wakeful):
@@ -131,7 +132,7 @@ def test_sign_ins_are_listed_and_revoked_one_by_one(wakeful):
     wakeful.advance(minutes=1)
     second = accept(wakeful, wakeful.op("person/reinvite", email=EMAIL)["url"])
     newer, older = in_the_console(wakeful, first, "login/list")["items"]
-    assert (newer["actor"], newer["kind"], len(wakeful.all("login"))) == (f"person:{EMAIL}", "session", 3)
+    assert (newer["actor"], newer["kind"], len(wakeful.all("login", BROWSERS))) == (f"person:{EMAIL}", "session", 3)
 
     with pytest.raises(NotFound):
         in_the_console(wakeful, other, "login/revoke", id=older["id"])
@@ -141,7 +142,7 @@ def test_sign_ins_are_listed_and_revoked_one_by_one(wakeful):
     wakeful.op("login/revoke", id=newer["id"])
     assert wakeful.http.get("/export/activity.csv", headers=as_header(second)).status_code == 401
     wakeful.advance(days=30)
-    assert (is_let_in(wakeful, other), wakeful.all("login")) == (False, [])
+    assert (is_let_in(wakeful, other), wakeful.all("login", BROWSERS)) == (False, [])
 
 
 def test_a_viewer_finds_no_line_of_the_audit_trail_in_the_activity_or_its_export(wakeful):
