@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from wakeful.store.nodes import TRANSIENT
 from wakeful.store.reader import Reader
 from wakeful.store.rows import Instant, Json, Row, Text, column
 
@@ -28,6 +29,18 @@ class Spend(Row, table=True):
     tokens_out: int = column(sa.BigInteger, default=0)
     cost: float | None = column(sa.Double, default=None)
     """Of the calls whose price is known; None if there were none."""
+
+
+class Reservation(Row, table=True):
+    """What the calls that one node has under way for one agent may come to."""
+
+    __table_args__ = TRANSIENT
+
+    key: str = column(Text, primary_key=True)
+    node: str = column(Text)
+    agent: str = column(Text)
+    tokens: int = column(sa.BigInteger, default=0)
+    cost: float = column(sa.Double, default=0)
 
 
 def spent_on(reader: Reader, day: str) -> list[Spend]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from wakeful.store.nodes import TRANSIENT
 from wakeful.store.rows import Instant, Json, Row, Text, column
 
 
@@ -24,3 +25,18 @@ class Secret(Row, table=True):
     rotated_at: datetime | None = column(Instant, default=None)
     """When its value last changed."""
     rotated_by: str | None = column(Text, default=None)
+
+
+class Consent(Row, table=True):
+    """A person has been sent to an OAuth2 provider, and may come back to any node."""
+
+    __table_args__ = TRANSIENT
+
+    key: str = column(Text, primary_key=True)
+    """A digest of the flow's state."""
+    secret: str = column(Text)
+    terms: list[Any] = column(Json)
+    """The secret's, when the flow began."""
+    person: str = column(Text)
+    sealed_verifier: bytes = column(sa.LargeBinary)
+    until: datetime = column(Instant)

@@ -39,6 +39,7 @@ class Sample(Models):
                 commit.add(each)
             overlay.services |= {kind: live.service(kind) for kind in (Ownership, Packages)}
             overlay.services |= {Budgets: _SharedBudgets(commit), McpServers: _AsLastListed(commit)}
+            overlay.service(Budgets).load(commit)
 
         await overlay.write(lend)
         # A doc may not be one of the server's own files, and those are in the live home.

@@ -1,4 +1,7 @@
-"""Keeping OAuth2 secrets alive: a token is renewed before it expires, by one request at a time."""
+"""Keeping OAuth2 secrets alive: a token is renewed before it expires, by one request at a time.
+
+A provider may take each refresh token only once, so renewing is a chore.
+"""
 
 import asyncio
 from collections.abc import Coroutine, Iterator
@@ -23,6 +26,7 @@ V = TypeVar("V")
 EXPIRED = "secret.expired"
 
 _BETWEEN_TRIES = timedelta(minutes=1)
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class Grants(Service):
@@ -97,9 +101,28 @@ class Grants(Service):
     async def _renew(self, secret: OpenSecret) -> Failed | None:
         name = secret.saved.name
         if name not in self._renewals:
-            self._renewals[name] = asyncio.create_task(self._ask(secret))
+            self._renewals[name] = asyncio.create_task(self._ask_in_turn(secret))
         # A run that times out must not take a new refresh token with it.
         return await asyncio.shield(self._renewals[name])
+
+    async def _ask_in_turn(self, secret: OpenSecret) -> Failed | None:
+        name, chores = secret.saved.name, self.engine.chores
+        try:
+            while not await self.engine.insist(partial(chores.claim, name=_chore(name))):
+                if not self.engine.dispatcher.open:
+                    return Failed("The server is stopping.", passing=True)
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            try:
+                # Another node may have renewed it meanwhile, or found it dead.
+                if (latest := self._unchanged(secret)) is None:
+                    return None
+                if latest.saved.why_dead and not secret.saved.why_dead:
+                    return tokens.Denied(latest.saved.why_dead)
+                return await self._ask(latest)
+            finally:
+                await self.engine.insist(partial(chores.release, name=_chore(name)))
+        finally:
+            del self._renewals[name]
 
     async def _ask(self, secret: OpenSecret) -> Failed | None:
         name = secret.saved.name
@@ -113,8 +136,6 @@ class Grants(Service):
         except Failed as failure:
             self._next_try[name] = self.engine.clock() + max(_BETWEEN_TRIES, failure.retry_after or _BETWEEN_TRIES)
             return failure
-        finally:
-            del self._renewals[name]
         return None
 
     async def _exchange(self, secret: OpenSecret) -> Grant:
@@ -125,12 +146,13 @@ class Grants(Service):
         raise tokens.Denied("Its token has expired, and the provider gave no refresh token.")
 
     def _keep(self, secret: OpenSecret, grant: Grant, commit: Commit) -> None:
+        """Even if this node has lost the chore: nobody else has the new refresh token."""
         if self._unchanged(secret):
             self.engine.secrets.keep_grant(commit, secret.saved.name, grant)
 
     def _bury(self, secret: OpenSecret, why: str, commit: Commit) -> None:
         name, latest = secret.saved.name, self._unchanged(secret)
-        if not latest or latest.contents.given != secret.contents.given:
+        if not latest or latest.contents.given != secret.contents.given or not self.engine.chores.holds(_chore(name)):
             return
         self.engine.secrets.mark_dead(commit, name, why)
         if latest.state != "dead":
@@ -142,6 +164,10 @@ class Grants(Service):
         latest = self.engine.secrets.by_name.get(secret.saved.name)
         is_same = latest and (latest.terms, latest.contents.grant) == (secret.terms, secret.contents.grant)
         return latest if is_same else None
+
+
+def _chore(name: str) -> str:
+    return f"grant:{name}"
 
 
 def _changed(name: str) -> Failed:

@@ -1,15 +1,18 @@
 """A host's rate: no more sends in any period than a rule allows, whoever makes them.
 
 A task that is over it joins a line, and is called from there oldest first, at even gaps. Being called promises
-nothing: the commit that begins a send counts it, so no pause or restart can let a crowd through.
+nothing: the commit that begins a send counts it, so no pause or restart can let a crowd through. Every node knows
+the lines, and calling from them is a chore.
 """
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
+from wakeful.engine import mirrors
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.hosts import HostRule, Rate
 from wakeful.engine.outside.senders.base import SENDERS, Sender
@@ -17,10 +20,12 @@ from wakeful.engine.service import Service
 from wakeful.engine.work import lifecycle
 from wakeful.engine.work.outcomes import Waiting
 from wakeful.store import effects
-from wakeful.store.paces import Counts, Pace
+from wakeful.store.paces import Counts, Pace, Waiter
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
+from wakeful.store.turns import News
 
+_CHORE = "paces"
 _SLICES = 100
 """Sends are counted in so many slices of a period, so that a row stays small at any rate."""
 _SHORTEST_GAP = timedelta(milliseconds=100)
@@ -30,19 +35,41 @@ _SHORTEST_GAP = timedelta(milliseconds=100)
 @dataclass
 class _Line:
     next_call: datetime
+    rules: list[HostRule]
+    """The rated rules when it began."""
     tasks: list[int] = field(default_factory=list)
     """Oldest first. An entry is a hint: the row decides."""
+
+    def place(self, task: int, *, is_in: bool) -> None:
+        self.tasks[bisect_left(self.tasks, task) : bisect_right(self.tasks, task)] = [task] * is_in
 
 
 class Paces(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self._sends = {each.key: each.sends for each in commit.rows(Pace)}
         self._lines: dict[tuple[str, Rate], _Line] = {}
         self._rated: tuple[int | None, list[HostRule]] = None, []
-        self._lined_up_under = self.rated_rules
         self._alarm: datetime | None = None
-        self._call_everyone(commit)
+
+    def load(self, commit: Commit) -> None:
+        self._sends = {each.key: each.sends for each in commit.rows(Pace)}
+        self._mirror(commit, {each.key: each for each in commit.rows(Waiter)})
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        for key, pace in mirrors.changed(commit, news, Pace, self._sends).items():
+            commit.keep(self._sends, key, pace.sends if pace else None)
+        if news.touches(Waiter):
+            held = (_waiter(task, *which) for which, line in self._lines.items() for task in line.tasks)
+            self._mirror(commit, mirrors.changed(commit, news, Waiter, held))
+
+    def take_over(self, commit: Commit) -> None:
+        """With no other node to vouch for the lines, those that are still over a rate line up again."""
+        if not self.engine.lease.has_peers:
+            for which in list(self._lines):
+                commit.keep(self._lines, which, None)
+            commit.delete_where(Waiter)
+            for task in effects.awaiting_a_turn(commit, list(SENDERS)):
+                lifecycle.nudge(commit, task)
 
     @property
     def rated_rules(self) -> list[HostRule]:
@@ -74,45 +101,61 @@ class Paces(Service):
             commit.keep(self._sends, key, sends)
 
     def tick(self, commit: Commit) -> None:
-        if self.rated_rules != self._lined_up_under:
-            commit.after_rollback.append(partial(setattr, self, "_lined_up_under", self._lined_up_under))
-            self._lined_up_under = self.rated_rules
-            self._call_everyone(commit)
+        if not (self._lines and self.engine.chores.claim(commit, _CHORE)):
+            return
         for (place, rate), line in self._lines.copy().items():
-            self._call_next(commit, place, rate, line)
+            commit.after_rollback.append(partial(vars(line).update, next_call=line.next_call, tasks=line.tasks))
+            if line.rules != self.rated_rules:  # Those that are still over a rate line up again.
+                self._call(commit, place, rate, line, len(line.tasks))
+            elif line.next_call <= commit.now:
+                self._call_next(commit, place, rate, line)
             if not line.tasks:
                 commit.keep(self._lines, (place, rate), None)
         self._set_alarm(commit)
 
-    def _call_everyone(self, commit: Commit) -> None:
-        """At a start, or when a rate has changed. Those that are still over it line up again."""
-        for key in list(self._lines):
-            commit.keep(self._lines, key, None)
-        for task in effects.awaiting_a_turn(commit, list(SENDERS)):
-            lifecycle.nudge(commit, task)
-
     def _call_next(self, commit: Commit, place: str, rate: Rate, line: _Line) -> None:
         now, gap = commit.now, rate.period / rate.sends
-        if line.next_call > now:
-            return
-        commit.after_rollback.append(partial(vars(line).update, next_call=line.next_call, tasks=line.tasks))
         wanted = min(self._room(place, rate, now), 1 + (now - line.next_call) // gap)
         while wanted > 0 and line.tasks:
-            called, line.tasks = line.tasks[:wanted], line.tasks[wanted:]
-            commit.load(Key(Task, each) for each in called)
-            for task in (commit.get(Task, each) for each in called):
-                if task and task.status == "blocked":
-                    lifecycle.nudge(commit, task)
-                    line.next_call, wanted = line.next_call + gap, wanted - 1
+            came = self._call(commit, place, rate, line, wanted)
+            line.next_call, wanted = line.next_call + gap * came, wanted - came
         line.next_call = max(line.next_call, self._opens_at(place, rate, now))
 
+    def _call(self, commit: Commit, place: str, rate: Rate, line: _Line, count: int) -> int:
+        """Take so many from the front of the line. Gives how many of them were still waiting."""
+        called, line.tasks = line.tasks[:count], line.tasks[count:]
+        if commit.database.is_shared:
+            commit.delete(*(Waiter(key=_waiter(each, place, rate), task=each) for each in called))
+        commit.load(Key(Task, each) for each in called)
+        waiting = [task for each in called if (task := commit.get(Task, each)) and task.status == "blocked"]
+        for task in waiting:
+            lifecycle.nudge(commit, task)
+        return len(waiting)
+
+    def _mirror(self, commit: Commit, waiters: Mapping[str, Waiter | None]) -> None:
+        for key, waiter in waiters.items():
+            task, place, rate = _named_by(key)
+            self._line(commit, place, rate).place(task, is_in=waiter is not None)
+        self._lines = {which: line for which, line in self._lines.items() if line.tasks}
+        commit.after_commit.append(partial(self._set_alarm, commit))
+
     def _join(self, place: str, rate: Rate, commit: Commit, task: Task) -> None:
-        if (line := self._lines.get((place, rate))) is None:
-            commit.keep(self._lines, (place, rate), line := _Line(self._opens_at(place, rate, commit.now)))
+        (line := self._line(commit, place, rate)).place(task.id, is_in=True)
+        if len(line.tasks) == 1:
             self._set_alarm(commit)
-        line.tasks[bisect_left(line.tasks, task.id) : bisect_right(line.tasks, task.id)] = [task.id]
+        if commit.database.is_shared and not commit.get(Waiter, key := _waiter(task.id, place, rate)):
+            commit.add(Waiter(key=key, task=task.id))
+            commit.after_rollback.append(partial(line.place, task.id, is_in=False))
+
+    def _line(self, commit: Commit, place: str, rate: Rate) -> _Line:
+        if (line := self._lines.get((place, rate))) is None:
+            line = _Line(self._opens_at(place, rate, commit.now), self.rated_rules)
+            commit.keep(self._lines, (place, rate), line)
+        return line
 
     def _set_alarm(self, commit: Commit) -> None:
+        if self.engine.chores.holder(_CHORE) not in (None, self.engine.node.key):
+            return
         soonest = min((line.next_call for line in self._lines.values()), default=None)
         if soonest and (moment := max(soonest, commit.now + _SHORTEST_GAP)) != self._alarm:
             self._alarm = moment
@@ -131,6 +174,15 @@ class Paces(Service):
             if (room := room - count) <= 0:
                 return datetime.fromtimestamp(time, UTC) + rate.period
         return now
+
+
+def _waiter(task: int, place: str, rate: Rate) -> str:
+    return f"{task} {rate.sends} {rate.period.total_seconds()} {place}"
+
+
+def _named_by(waiter: str) -> tuple[int, str, Rate]:
+    task, sends, seconds, place = waiter.split(" ", 3)
+    return int(task), place, Rate(int(sends), timedelta(seconds=float(seconds)))
 
 
 def _key(place: str, period: timedelta) -> str:
