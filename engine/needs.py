@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
-from wakeful.engine.insight.figures import _LOOP_SHOWS_FOR as LOOP_SHOWS_FOR
+from wakeful.engine.insight.figures import LOOP_SHOWS_FOR
 from wakeful.engine.notices.digest import TOPICS
 from wakeful.engine.work.causes import LOOP_STOPPED
 from wakeful.store import history, schedules

@@ -40,17 +40,22 @@ class Scanner:
         self._look = look
         self._directories: frozenset[str] = frozenset()
         self._due = self._rested = 0.0
+        self._starting = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._keep_watch, name=f"wakeful-{name}", daemon=True)
 
     def start(self) -> None:
-        self._thread.start()
+        """It may be called twice, and from any thread."""
+        with self._starting:
+            if self._thread.ident is None:
+                self._thread.start()
 
     def stop(self) -> None:
         self._stopping.set()
 
     def join(self) -> None:
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
 
     def _keep_watch(self) -> None:
         while not self._stopping.is_set():

@@ -16,7 +16,7 @@ _TONES = {
     "done": ("healthy",),
     "running": ("new",),
     "waiting": ("waiting", "silent", "backlogged"),
-    "failed": ("late", "failing", "looping", "over_budget"),
+    "failed": ("no_node", "late", "failing", "looping", "over_budget"),
 }
 
 

@@ -1,6 +1,5 @@
 """Watched folders, and each file as it was last seen."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -21,9 +20,18 @@ class Stamp(NamedTuple):
 class Folder(Row, table=True):
     name: str = column(Text, primary_key=True)
     document: dict[str, Any] = column(Json)
-    device: str = column(Text)
-    """The file system that it was last seen on, which tells an unmounted folder from an emptied one."""
+    version: str = column(Text)
+    """New at each saving, so that a look begun before it cannot write."""
     saved_at: datetime = column(Instant)
+    seen_as: dict[str, Any] | None = column(Json, default=None)
+    """The document that its seen files were taken under. None until some node has read it."""
+    devices: dict[str, str] = column(Json)
+    """By home, the file system that it was last seen on, which tells an unmounted folder from an emptied one."""
+    conditions: dict[str, list[Any]] = column(Json)
+    """By node, the state and the error that it found. While one node watches, there is only that node's."""
+    files: int = 0
+    settling: int = 0
+    scanned_at: datetime | None = column(Instant, default=None)
 
 
 class SeenFile(Row, table=True):
@@ -34,24 +42,21 @@ class SeenFile(Row, table=True):
     modified_ns: int = column(sa.BigInteger)
 
 
-def seen(reader: Reader) -> defaultdict[str, dict[str, Stamp]]:
-    """By folder, and then by path."""
-    found: defaultdict[str, dict[str, Stamp]] = defaultdict(dict)
-    columns = SeenFile.c
-    for folder, path, *stamp in reader.execute(
-        sa.select(columns.folder, columns.path, columns.size, columns.modified_ns)
-    ):
-        found[folder][path] = Stamp(*stamp)
-    return found
+def seen(reader: Reader, folder: str) -> dict[str, Stamp]:
+    """By path."""
+    query = sa.select(SeenFile.c.path, SeenFile.c.size, SeenFile.c.modified_ns).where(SeenFile.c.folder == folder)
+    return {path: Stamp(*stamp) for path, *stamp in reader.execute(query)}
 
 
-def see(transaction: Transaction, folder: str, stamps: dict[str, Stamp | None]) -> None:
-    """Record how these files are now. None is a file that has gone."""
+def see(transaction: Transaction, folder: str, stamps: dict[str, Stamp | None]) -> dict[str, Stamp]:
+    """Record how these files are now, and give how they were. None is a file that has gone."""
     keys = {path: _key(folder, path) for path in stamps}
     transaction.load(Key(SeenFile, key) for key in keys.values())
-    gone = []
+    gone, before = [], {}
     for path, stamp in stamps.items():
         row = transaction.get(SeenFile, keys[path])
+        if row:
+            before[path] = Stamp(row.size, row.modified_ns)
         if row and stamp:
             row.size, row.modified_ns = stamp
         elif row:
@@ -59,6 +64,7 @@ def see(transaction: Transaction, folder: str, stamps: dict[str, Stamp | None]) 
         elif stamp:
             transaction.add(_row(folder, path, stamp))
     transaction.delete(*gone)
+    return before
 
 
 def see_only(transaction: Transaction, folder: str, stamps: dict[str, Stamp]) -> None:

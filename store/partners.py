@@ -20,6 +20,8 @@ class Share(Row, table=True):
     """Of its key."""
     after: int = column(sa.BigInteger)
     """Where the log stood when it was made. What records held before then is not shared."""
+    end: int = column(sa.BigInteger)
+    """The collection's last change, or else `after`, so that a partner who is up to date costs no query."""
     created_at: datetime = column(Instant)
     used_at: datetime | None = column(Instant, default=None)
 

@@ -21,3 +21,5 @@ class WatchedFolder(Declared):
     """How long a file must hold still before it is told of."""
     hidden: bool = False
     """Take hidden and temporary files too."""
+    runs_on: Name | None = None
+    """A role. One node that holds it, and has the folder, watches it. Default: any node."""

@@ -13,7 +13,7 @@ from wakeful.engine.refusals import no_such
 from wakeful.engine.roster import pattern_of
 from wakeful.engine.routing.topics import TopicIndex, overlap
 from wakeful.engine.service import Offered, Service
-from wakeful.store import figures, topics
+from wakeful.store import expired, figures, topics
 from wakeful.store.reader import Reader
 from wakeful.store.sight import Sight
 from wakeful.store.topics import Topic, Volume
@@ -34,16 +34,22 @@ class _Tally(NamedTuple):
     """The log as far as one line, in one sight."""
 
     sight: Sight | None
+    deleted: int
+    """The rows that retention had deleted by then."""
     line: int
     volumes: dict[str, Volume]
 
 
 class Catalog(Service):
+    mirrors = (Topic,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self._declared = {topic.name: topic for topic in commit.rows(Topic)}
         self._tallies: list[_Tally] = []
         """Replaced whole, never changed, so the writer waits for no reader: at worst a stretch is counted again."""
+
+    def load(self, commit: Commit) -> None:
+        self._declared = {topic.name: topic for topic in commit.rows(Topic)}
 
     def declare(self, commit: Commit, name: str, description: str, schema: dict[str, Any] | None) -> None:
         topic = commit.get(Topic, name) or commit.add(Topic(name=name, description=description, json_schema=schema))
@@ -103,14 +109,15 @@ class Catalog(Service):
             yield Entry(Offered(topic.name, topic.description, topic.json_schema), "declared")
 
     def _seen(self, reader: Reader) -> dict[str, Volume]:
-        """Each topic's volume. Only what is new in the log is counted each time."""
+        """Each topic's volume. Only what is new in the log is counted each time, until some of the old expires."""
         sight, line = reader.sight, figures.last_line(reader.unnarrowed())
-        kept = next((each for each in self._tallies if each.sight == sight), _Tally(sight, 0, {}))
+        fresh = _Tally(sight, deleted := expired.policy(reader).deleted, 0, {})
+        kept = next((each for each in self._tallies if (each.sight, each.deleted) == (sight, deleted)), fresh)
         if line <= kept.line:
             return kept.volumes
         news = topics.volumes(reader, kept.line, line)
         seen = kept.volumes | {topic: _sum(kept.volumes.get(topic), more) for topic, more in news.items()}
-        keep = partial(self._keep, _Tally(sight, line, seen))
+        keep = partial(self._keep, _Tally(sight, deleted, line, seen))
         if isinstance(reader, Commit):  # Its own events may yet be rolled back.
             reader.after_commit.append(keep)
         else:

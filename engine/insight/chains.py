@@ -18,7 +18,7 @@ MOST_PARTS = 100
 
 class Part(View):
     kind: Literal["event", "task", "effect", "gap"]
-    """A `gap` stands for work that the caller may not see, or for the start of a very long chain."""
+    """A `gap` stands for work that the caller may not see, for what has expired, or for the start of a very long chain."""
     title: str
     id: Id | None = None
     time: datetime | None = None
@@ -33,6 +33,7 @@ class Part(View):
     """Whose an effect is."""
 
 
+EXPIRED = Part(kind="gap", title="Earlier causes, which have expired")
 _HIDDEN = Part(kind="gap", title="Something that you may not see")
 _EARLIER = Part(kind="gap", title="Earlier causes")
 
@@ -58,10 +59,13 @@ def _backwards(reader: Reader, number: int) -> Iterator[Part]:
     while event := causes.outline(whole, number):
         is_seen = not reader.sight or causes.outline(seen, number)
         yield _of_event(event) if is_seen else _HIDDEN
-        if not (event.task and (task := whole.get(Task, event.task))):
+        if not event.task:
             return
+        if not (task := whole.get(Task, event.task)):
+            break
         yield of_task(task) if not reader.sight or seen.get(Task, task.id) else _HIDDEN
         number = task.event
+    yield EXPIRED
 
 
 def _of_event(event: causes.Outline) -> Part:

@@ -11,7 +11,7 @@ from wakeful.engine.roster import Member, Roster, path_of, pattern_of
 from wakeful.engine.routing import filters
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.routing.verdicts import Word, judge
-from wakeful.store import agents, causes, tasks
+from wakeful.store import agents, causes, expired, tasks
 from wakeful.store.events import Event
 from wakeful.store.reader import Reader
 from wakeful.store.skimming import Skimmer
@@ -68,12 +68,14 @@ def explain(reader: Reader, roster: Roster, caller: Caller, event: Event) -> Exp
     members = _in_force(reader, roster, event)
     then, today = _listening(members, event.topic), _listening(roster.seen_by(caller), event.topic)
     made, batches = _tasks_of(reader, event.id), causes.batches_joined(reader, event.id)
-    items = []
+    items, has_expired = [], event.time < (expired.policy(reader).expired_before or event.time)
     for path, (member, subscriber) in then.items():
         stored = (event.verdicts or {}).get(path)
         verdict, why = stored or judge(member.declared, member.caller, subscriber, event)[:2]
         its_own = _tasks_of(reader, batches[path])[path] if path in batches else made[path]
         task = its_own.pop(0) if its_own and verdict in ("woke", "batched", "error") else None
+        if verdict in ("woke", "batched", "error") and not (task or path in batches) and has_expired:
+            why += " Its task has expired."
         found = {"agent": member.name, "subscriber": subscriber.name, "version": member.saved.version}
         said = {"verdict": verdict, "why": why}
         unmet = list(_unmet(member, subscriber, event)) if verdict == "filtered" else []

@@ -1,6 +1,6 @@
 """What the store says of every agent, kept in memory and brought up to date from the log's new lines.
 
-Every change commits with a line in the log, so a look at an unchanged store is one small query.
+Every change commits with a line in the log, so a look at an unchanged store is two small queries.
 """
 
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from wakeful.engine.insight import silence
 from wakeful.engine.insight.silence import hour_of, start_of
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.work.causes import LOOP_STOPPED, agents_in
-from wakeful.store import effects, figures, held, topics
+from wakeful.store import effects, expired, figures, held, topics
 from wakeful.store.figures import Hourly, Load, Past, Slots
 from wakeful.store.reader import Reader
 
@@ -21,7 +21,7 @@ Times = TypeVar("Times", Past, Slots)
 HOURS_SHOWN = 24
 SOURCES = ("hook", "record", "file", "poll", "mail", "app")
 
-_LOOP_SHOWS_FOR = timedelta(hours=1)
+LOOP_SHOWS_FOR = timedelta(hours=1)
 # No line is written when a task becomes ready, or when a loop is an hour old.
 _TRUSTED_FOR = timedelta(seconds=10)
 _RESHAPE_COLLECTIONS = ("collection", "mount", "package")
@@ -44,26 +44,31 @@ class Figures:
         self._silences: dict[str, str | None] = {}
         self._stirred: dict[tuple[str, str | None], int] = {}
         self._line = 0
+        self._deleted = 0
+        """The rows that retention had deleted at the last look. It writes no line, and may take unread ones."""
         self._read_at: datetime | None = None
 
     def catch_up(self, reader: Reader, now: datetime) -> None:
+        deleted = expired.policy(reader).deleted
         if self._read_at is None:
-            self._read(reader, now, figures.last_line(reader), None)
+            self._read(reader, now, figures.last_line(reader), None, deleted)
             return
         stirs = figures.stirs(reader, self._line)
         if hour_of(now) != hour_of(self._read_at):
             self._forget(now)
-        elif not stirs and not ((self.loads or self.loops) and now - self._read_at >= _TRUSTED_FOR):
+        elif not (
+            stirs or deleted != self._deleted or ((self.loads or self.loops) and now - self._read_at >= _TRUSTED_FOR)
+        ):
             return
-        self._read(reader, now, max((each.last for each in stirs), default=self._line), stirs)
+        self._read(reader, now, max((each.last for each in stirs), default=self._line), stirs, deleted)
 
     def version_of_collection(self, name: str) -> int:
         """Rises whenever its records may have changed."""
-        return max(self._stirred.get(("record", name), 0), self._stirred.get(("record", None), 0))
+        return max(self._stirred.get(("record", name), 0), self._stirred.get(("record", None), 0)) + self._deleted
 
     def version_of_agent(self, name: str) -> tuple[object, ...]:
         """Differs whenever its tasks or cards may have changed."""
-        return self._stirred.get(("agent", name), 0), self.loads.get(name)
+        return self._stirred.get(("agent", name), 0), self.loads.get(name), self._deleted
 
     def recent(self, agent: str, now: datetime) -> list[int]:
         if not (endings := self._endings.get(agent)):
@@ -83,7 +88,7 @@ class Figures:
             )
         return self._silences[source]
 
-    def _read(self, reader: Reader, now: datetime, line: int, stirs: list[figures.Stir] | None) -> None:
+    def _read(self, reader: Reader, now: datetime, line: int, stirs: list[figures.Stir] | None, deleted: int) -> None:
         """Everything is read before anything is added, so that a failed read counts nothing twice."""
         after = self._line
 
@@ -96,6 +101,9 @@ class Figures:
         endings = figures.endings(reader, after, now - timedelta(hours=HOURS_SHOWN)) if stirred("task") else []
         arrivals = figures.arrivals(reader, after, now - silence.REMEMBERED, SOURCES) if stirred(*SOURCES) else []
         slots = figures.slots(reader, after) if stirred("clock", "slot") else []
+        if deleted != self._deleted or (deleted and retried):
+            pasts += [(*whose, Past(*times)) for whose, times in expired.latest(reader, "active", "failed", "done")]
+            slots += [(*whose, Slots(*times)) for whose, times in expired.latest(reader, "slot_taken", "slot_missed")]
         if self.loops or stirred("loop"):
             self.loops = _loops(reader, now)
         self.cards, self.missed = effects.open_signoff_counts(reader), held.missed_counts(reader)
@@ -104,7 +112,7 @@ class Figures:
         for agent, subscriber, load in figures.loads(reader):
             loads.setdefault(agent, {})[subscriber] = load
 
-        self._line, self._read_at, self.loads = line, now, loads
+        self._line, self._read_at, self.loads, self._deleted = line, now, loads, deleted
         for agent in retried:
             self.pasts.pop(agent, None)
         _keep_latest(self.pasts, pasts)
@@ -131,7 +139,7 @@ class Figures:
 
 def _loops(reader: Reader, now: datetime) -> dict[str, str]:
     """By agent. A stop's own words are only for those who see the agent that it was stopped at."""
-    stops = topics.latest_by_agent(reader, LOOP_STOPPED, now - _LOOP_SHOWS_FOR)
+    stops = topics.latest_by_agent(reader, LOOP_STOPPED, now - LOOP_SHOWS_FOR)
     went_round = {
         agent: f"It is part of a loop, which was stopped at another agent at {stop.time.isoformat(timespec='seconds')}."
         for stop in stops

@@ -19,6 +19,7 @@ from wakeful.engine.insight.wording import wake_in_words
 from wakeful.engine.ops.shapes import View
 from wakeful.engine.packages.ownership import Ownership
 from wakeful.engine.permissions import Caller
+from wakeful.engine.placement import unheld
 from wakeful.engine.roster import EVERYTHING, Member, Roster, path_of
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.service import Service
@@ -179,11 +180,14 @@ class Grid(Service):
         topics = [each.topic for each in triggers if each.topic]
         heard = [*topics, *(each.unless.topic for each in triggers if each.unless)]
         entry = look.entries.get(name)
+        broken = [each for each in look.troubles if any(overlap(each.topics, topic) for topic in heard)]
         return Evidence(
             now=look.now,
             member=member,
             paused=name in roster.paused or EVERYTHING in roster.paused or bool(member.subscribers and not subscribers),
             engine_problem=look.problem,
+            no_node=unheld(self.engine, member.declared.runs_on, "its tasks cannot start")
+            or next((each.why for each in broken if each.wants_a_node), None),
             next_at=min(filter(None, (look.next_wakes.get(path_of(name, each)) for each in subscribers)), default=None),
             pasts=awake(known.pasts.get(name, {})),
             loads=awake(known.loads.get(name, {})),
@@ -191,7 +195,7 @@ class Grid(Service):
             has_run=has_run,
             open_signoffs=known.cards.get(name, 0),
             loop=known.loops.get(name),
-            broken_source=next((why for of, why in look.troubles if any(overlap(of, each) for each in heard)), None),
+            broken_source=broken[0].why if broken else None,
             silent_source=next(self._silences(member.declared, topics, look.now), None),
             ledger=entry.cell if entry else None,
         )

@@ -12,6 +12,7 @@ from wakeful.engine.sources.timetables import Timetable
 from wakeful.store.figures import Load, Past, Slots
 
 Word = Literal[
+    "no_node",
     "late",
     "looping",
     "failing",
@@ -46,6 +47,8 @@ class Evidence(NamedTuple):
     member: Member
     paused: bool
     engine_problem: str | None
+    no_node: str | None
+    """The evidence, if no live node holds its role, or that of a folder that it listens to."""
     next_at: datetime | None
     pasts: Mapping[str, Past]
     loads: Mapping[str, Load]
@@ -83,6 +86,8 @@ def _elsewhere(of: Evidence) -> Health:
 
 def _here(of: Evidence) -> Iterator[Health]:
     """Every word that holds, the gravest first."""
+    if of.no_node:
+        yield Health("no_node", of.no_node, "Start a node with that --role, or change runs_on.")
     if of.next_at and of.now - of.next_at > ON_TIME:
         advice = "The clock is not running: restart the server. Running it by hand does not cure this."
         yield Health("late", f"It should have woken at {_shown(of.next_at)}.", advice)

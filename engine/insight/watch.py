@@ -1,4 +1,4 @@
-"""Noticing that an agent has become unhealthy, or well again."""
+"""Noticing that an agent has become unhealthy, or well again. It is a chore, so that two views cannot take turns."""
 
 import asyncio
 from collections.abc import Sequence
@@ -19,11 +19,13 @@ from wakeful.store.errors import StoreUnavailable
 from wakeful.store.events import Event
 from wakeful.store.health import Health
 from wakeful.store.transaction import Key
+from wakeful.store.turns import News
 
 STATUS_CHANGED = "agent.status_changed"
-BAD = ("late", "looping", "failing", "silent", "backlogged", "over_budget")
+BAD = ("no_node", "late", "looping", "failing", "silent", "backlogged", "over_budget")
 WELL = ("waiting", "new", "healthy")
 
+_CHORE = "health"
 # Just under the pulse, so that one which comes a moment early is not passed over.
 _BETWEEN_LOOKS = timedelta(seconds=PULSE_SECONDS - 1)
 _PASS_WITH_TIME = ("late", "looping")
@@ -32,23 +34,33 @@ _NO_NEWS = {("new", "healthy"), ("new", "new"), ("new", "unwired")}
 
 
 class HealthWatch(Service):
+    mirrors = (Health,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self._words = {each.agent: each.word for each in commit.rows(Health)}
         self._looked_at = commit.now
         self._seen: object = None
         self._stirred = True
         """A word may have changed since the last look. An idle server reads nothing."""
         self._looking = asyncio.Lock()
 
+    def load(self, commit: Commit) -> None:
+        self._words = {each.agent: each.word for each in commit.rows(Health)}
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        super().refresh(commit, news)
+        if news.touches(Event):
+            self._stirred = True
+
     def hear(self, commit: Commit, events: Sequence[Event]) -> None:
         self._stirred = True
 
     def tick(self, commit: Commit) -> None:
-        if commit.now - self._looked_at < _BETWEEN_LOOKS:
+        if commit.now - self._looked_at < _BETWEEN_LOOKS or not self.engine.chores.claim(commit, _CHORE):
             return
         # These change a word with no event. Silence is judged by the hour.
-        unheard = self.engine.roster.version, hour_of(commit.now), list(troubles(self.engine))
+        engine = self.engine
+        unheard = engine.roster.version, hour_of(commit.now), list(troubles(engine)), set(engine.lease.nodes)
         if self._stirred or unheard != self._seen:
             commit.after_commit.append(partial(self._begin, unheard))
 
@@ -74,11 +86,14 @@ class HealthWatch(Service):
             return grid.rows(self.engine, reader, OWNER)
 
     def _record(self, changed: list[grid.GridRow], commit: Commit) -> None:
+        if not self.engine.chores.holds(_CHORE):
+            self._stirred = True
+            return
         members = self.engine.roster.members
         for gone in self._words.keys() - members.keys():
             commit.delete(commit.need(Health, gone))
             commit.keep(self._words, gone, None)
-        for row in (each for each in changed if each.name in members):
+        for row in (each for each in changed if each.name in members and each.health != self._words.get(each.name)):
             last = commit.get(Health, row.name) or commit.add(Health(agent=row.name, word="new"))
             was, last.word = last.word, row.health
             commit.keep(self._words, row.name, last.word)

@@ -33,7 +33,7 @@ class FileView(View):
 @op("file/read", scope="folder", for_agents=True)
 def read(call: Reading, args: WhichFile) -> FileView:
     """The text of a file in a watched folder, as it is now. No link is followed."""
-    content, stamp = call.engine.service(Folders).named(args.folder).tree.read(args.path)
+    content, stamp = call.engine.service(Folders).read(args.folder, args.path)
     try:
         text = content.decode(args.encoding)
     except UnicodeDecodeError as error:

@@ -1,7 +1,7 @@
 """Ops on watched folders."""
 
 from datetime import datetime
-from os.path import expanduser, realpath
+from os.path import expanduser, normpath, realpath
 from pathlib import Path
 
 from wakeful.engine.declarations.folder import WatchedFolder
@@ -9,7 +9,9 @@ from wakeful.engine.declarations.values import spell
 from wakeful.engine.ops.registry import Reading, Working, Writing, op
 from wakeful.engine.ops.shapes import ByName, Empty, Listing, Page, View, page_of_views
 from wakeful.engine.permissions import ALLOW_PATH
+from wakeful.engine.placement import holders
 from wakeful.engine.refusals import Invalid, Problem
+from wakeful.engine.sources.folders.tree import Scan
 from wakeful.engine.sources.folders.watch import State, Watch, tree_of
 from wakeful.engine.sources.folders.watches import Folders
 
@@ -21,9 +23,12 @@ class FolderView(View):
     ignore: list[str]
     settle: str
     hidden: bool
+    runs_on: str | None
+    node: str | None
+    """The one that watches it."""
     state: State
     error: str | None
-    """Why it is `missing` or `failing`."""
+    """Why it is not `watching`."""
     files: int
     """How many it has seen."""
     settling: int
@@ -36,14 +41,11 @@ class FolderView(View):
 @op("folder/put", scope="name")
 def put(call: Working, args: WatchedFolder) -> FolderView:
     """Watch a folder at every depth. The files that it holds now make no events; later ones make `file.NAME.*`."""
-    declared = args.model_copy(update={"path": _resolved(args.path)})
+    is_here, path = call.engine.node.holds(args.runs_on), _full(args.path)
+    # Links on the way to the folder are followed now, and never again. Those of another machine cannot be.
+    declared = args.model_copy(update={"path": realpath(path) if is_here else normpath(path)})
     call.caller.require(f"{ALLOW_PATH}:{declared.path}")
-    try:
-        scan = tree_of(declared, call.engine.home.path).scan()
-    except FileNotFoundError:
-        raise _bad_path(f"There is no folder {declared.path} on the server's machine. Make it first.") from None
-    except OSError as error:
-        raise _bad_path(f"{declared.path} cannot be watched. {error.strerror}.") from None
+    scan = _scan(call, declared) if is_here else None
     return call.write(lambda writing: _view(call.engine.service(Folders).put(writing.commit, declared, scan)))
 
 
@@ -61,11 +63,22 @@ def delete(call: Writing, args: ByName) -> Empty:
     return Empty()
 
 
-def _resolved(given: str) -> str:
-    """Links on the way to the folder are followed now, and never again."""
+def _full(given: str) -> str:
     if "\0" in given or not Path(path := expanduser(given)).is_absolute():  # noqa: PTH111  (Path's own raises)
         raise _bad_path(f'"{given}" is not a full path. Start it with / or ~, as in "/srv/inbox".')
-    return realpath(path)
+    return path
+
+
+def _scan(call: Working, declared: WatchedFolder) -> Scan | None:
+    """None if it is not on this node, and may be on another."""
+    try:
+        return tree_of(declared, call.engine.home.path).scan()
+    except FileNotFoundError:
+        if len(holders(call.engine, declared.runs_on)) > 1:
+            return None
+        raise _bad_path(f"There is no folder {declared.path} on the server's machine. Make it first.") from None
+    except OSError as error:
+        raise _bad_path(f"{declared.path} cannot be watched. {error.strerror}.") from None
 
 
 def _bad_path(why: str) -> Invalid:
@@ -78,8 +91,9 @@ def _view(watch: Watch) -> FolderView:
         | watch.condition._asdict()
         | {
             "settle": spell(watch.declared.settle),
-            "files": len(watch.seen),
-            "settling": len(watch.unsettled),
+            "node": watcher.name if (watcher := watch.watcher) else None,
+            "files": watch.saved.files,
+            "settling": watch.saved.settling,
             "scanned_at": watch.scanned_at,
             "saved_at": watch.saved.saved_at,
         }

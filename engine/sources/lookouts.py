@@ -1,9 +1,12 @@
-"""Lookouts are the sources that go and look: polls and mailboxes. This keeps their schedules and their state."""
+"""Lookouts are the sources that go and look: polls and mailboxes. This keeps their schedules and their state.
+
+Each look is a chore, named by its lookout's key.
+"""
 
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -26,12 +29,15 @@ from wakeful.engine.work.outcomes import Failed
 from wakeful.store import lookouts
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.lookouts import Lookout
+from wakeful.store.transaction import Key
+from wakeful.store.turns import News
 
 # A look mostly waits, and one at a server that hangs waits long. Others must not queue behind a few of those.
 LOOKS_AT_ONCE = 256
 
 _FIRST_RETRY = timedelta(minutes=1)
 _MOST_DOUBLINGS = 6
+_SECONDS_BETWEEN_CLAIMS = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +52,10 @@ _KINDS = {
     Poll.noun: _Kind(Poll, sweeping.offer, sweeping.sweep),
     Mailbox.noun: _Kind(Mailbox, collecting.offer, collecting.collect),
 }
+
+
+class _Elsewhere(Exception):
+    """Another node is looking."""
 
 
 class OpenLookout(NamedTuple):
@@ -68,18 +78,25 @@ class Lookouts(Service):
         self._threads = ThreadPoolExecutor(LOOKS_AT_ONCE, "wakeful-look")
         self._loop: Future[asyncio.AbstractEventLoop] = Future()
         self._stopped = False
-        for saved in commit.rows(Lookout):
-            declared = _KINDS[saved.key.partition(":")[0]].declared.parse(saved.declaration)
-            self._by_key[saved.key] = OpenLookout(saved, declared)
-            self._set_alarm(commit, saved)
-            if saved.sealed_password:
-                password = collecting.password_of(self.engine.vault, saved)
-                self.engine.masks.keep(commit, f"password of {saved.key}", [password])
+
+    def load(self, commit: Commit) -> None:
+        self._take_in(commit, {*self._by_key, *(saved.key for saved in commit.rows(Lookout))})
+
+    def refresh(self, commit: Commit, news: News) -> None:
+        if (keys := news.keys(Lookout)) is None:
+            self.load(commit)
+        else:
+            commit.load(Key(Lookout, key) for key in keys)
+            self._take_in(commit, keys)
 
     def topics(self) -> Iterator[Offered]:
         return (each.offered for each in self._by_key.copy().values())
 
     def tick(self, commit: Commit) -> None:
+        # A look that could not write could not let go of its chore either.
+        for key, turn in self._turns.copy().items():
+            if not turn.locked():
+                self.engine.chores.release(commit, key)
         if self._due(commit.now):
             commit.after_commit.append(self._nudge)
 
@@ -119,7 +136,7 @@ class Lookouts(Service):
         for name, value in fresh.items():
             setattr(saved, name, value)
         saved.sealed_password = self.engine.vault.seal(password, key) if password else None
-        self.engine.masks.keep(commit, f"password of {key}", [password])
+        self._mask(commit, key, password)
         saved.next_at = max(commit.now, saved.held_until or commit.now)
         commit.keep(self._by_key, key, lookout := OpenLookout(saved, declared))
         commit.after_commit.append(self._nudge)
@@ -129,19 +146,48 @@ class Lookouts(Service):
         key = self.named(kind, name).saved.key
         commit.delete(commit.need(Lookout, key))
         lookouts.forget(commit, key)
-        commit.keep(self._by_key, key, None)
-        commit.after_commit.append(partial(self.engine.alarms.follow, key, None))
+        self._drop(commit, key)
 
     def look_now(self, kind: type[Watching], name: str) -> OpenLookout:
         """Look, after any look that is under way, and wait. For any thread but the engine's."""
         saved = self.named(kind, name).saved
         if self._is_held(saved):
             raise Conflict(f'The {kind.noun} "{name}" is under a rate limit, and will look again at {saved.next_at}.')
-        asyncio.run_coroutine_threadsafe(self._look(saved.key, asked=True), self._loop.result()).result()
+        asyncio.run_coroutine_threadsafe(self._look_as_asked(saved.key), self._loop.result()).result()
         return self.named(kind, name)
 
+    def _take_in(self, commit: Commit, keys: Iterable[str]) -> None:
+        for key in keys:
+            if not (saved := commit.get(Lookout, key)):
+                self._drop(commit, key)
+                continue
+            if (old := self._by_key.get(key)) and old.saved.version == saved.version:
+                self._remember(commit, saved)
+            else:
+                declared = _KINDS[key.partition(":")[0]].declared.parse(saved.declaration)
+                commit.keep(self._by_key, key, OpenLookout(saved, declared))
+                self._mask(
+                    commit, key, collecting.password_of(self.engine.vault, saved) if saved.sealed_password else None
+                )
+            self._set_alarm(commit, saved)
+
+    def _drop(self, commit: Commit, key: str) -> None:
+        commit.keep(self._by_key, key, None)
+        self._mask(commit, key, None)
+        commit.after_commit.append(partial(self.engine.alarms.follow, key, None))
+
+    def _mask(self, commit: Commit, key: str, password: str | None) -> None:
+        self.engine.masks.keep(commit, f"password of {key}", [password])
+
     def _due(self, now: datetime) -> list[str]:
-        return [key for key, each in self._by_key.copy().items() if _is_due(each.saved, now)]
+        return [key for key in self._by_key.copy() if self._is_due_here(key, now)]
+
+    def _is_due_here(self, key: str, now: datetime) -> bool:
+        lookout = self._by_key.get(key)
+        return bool(lookout and _is_due(lookout.saved, now)) and not self._is_elsewhere(key)
+
+    def _is_elsewhere(self, key: str) -> bool:
+        return self.engine.chores.holder(key) not in (None, self.engine.node.key)
 
     def _is_held(self, saved: Lookout) -> bool:
         return saved.held_until is not None and saved.held_until > self.engine.clock()
@@ -158,25 +204,35 @@ class Lookouts(Service):
     async def _look_while_due(self, key: str) -> None:
         try:
             # A store that cannot be written says so itself, and the next tick tries again.
-            with suppress(StoreUnavailable):
-                while (lookout := self._by_key.get(key)) and _is_due(lookout.saved, self.engine.clock()):
+            with suppress(StoreUnavailable, _Elsewhere):
+                while self._is_due_here(key, self.engine.clock()):
                     await self._look(key)
         finally:
             del self._looks[key]
 
+    async def _look_as_asked(self, key: str) -> None:
+        while True:
+            with suppress(_Elsewhere):
+                return await self._look(key, asked=True)
+            await asyncio.sleep(_SECONDS_BETWEEN_CLAIMS)
+
     async def _look(self, key: str, *, asked: bool = False) -> None:
         async with self._turns[key], self._room:
-            lookout = self._by_key.get(key)
-            if (
-                not lookout
-                or self._is_held(lookout.saved)
-                or not (asked or _is_due(lookout.saved, self.engine.clock()))
-            ):
-                return
-            look = Look(self.engine, lookout.saved, lookout.offered.topic, self._threads, self._remember)
-            with suppress(Superseded):
-                failure = await _attempt(look, lookout.declared)
-                await self.engine.write(partial(self._finish, look, lookout.declared, failure))
+            try:
+                if lookout := await self.engine.write(partial(self._claim, key, asked)):
+                    look = Look(self.engine, lookout.saved, lookout.offered.topic, self._threads, self._remember)
+                    failure = await _attempt(look, lookout.declared)
+                    await self.engine.write(partial(self._finish, look, lookout.declared, failure))
+            except Superseded:
+                await self.engine.write(lambda commit: self.engine.chores.release(commit, key))
+
+    def _claim(self, key: str, asked: bool, commit: Commit) -> OpenLookout | None:
+        lookout = self._by_key.get(key)
+        if not lookout or self._is_held(lookout.saved) or not (asked or _is_due(lookout.saved, commit.now)):
+            return None
+        if not self.engine.chores.claim(commit, key):
+            raise _Elsewhere
+        return lookout
 
     def _finish(self, look: Look, declared: Watching, failure: Failed | None, commit: Commit) -> None:
         """The schedule moves only now, so a look that a crash cut short is due again at the start."""
@@ -193,6 +249,7 @@ class Lookouts(Service):
         soonest = min(filter(None, times), default=None)
         saved.held_until, saved.next_at = look.held_until, soonest and max(soonest, look.held_until or now)
         self._set_alarm(commit, saved)
+        self.engine.chores.release(commit, saved.key)
 
     def _remember(self, commit: Commit, saved: Lookout) -> None:
         commit.keep(self._by_key, saved.key, self._by_key[saved.key]._replace(saved=saved))

@@ -29,7 +29,7 @@ _SIGHTINGS_A_COMMIT = 500
 
 
 class Superseded(Exception):
-    """The lookout was saved again or deleted during the look."""
+    """During the look, the lookout was saved again or deleted, or this node was given up for dead."""
 
 
 class Sighting(NamedTuple):
@@ -84,7 +84,7 @@ class Look:
     def held(self, commit: Commit) -> Lookout:
         """The lookout's row, to change, if this look may still write."""
         lookout = commit.get(Lookout, self.lookout.key)
-        if lookout is None or lookout.version != self.lookout.version:
+        if lookout is None or lookout.version != self.lookout.version or not self.engine.chores.holds(lookout.key):
             raise Superseded
         self.remember(commit, lookout)
         return lookout

@@ -11,7 +11,19 @@ from wakeful.pages.widgets import literal, session
 
 _Colour = Literal["red", "orange", "green", "blue", "gray"]
 _COLOURS: dict[_Colour, tuple[str, ...]] = {
-    "red": ("late", "failing", "failed", "refused", "looping", "broken", "missing", "dead", "over_budget", "expired"),
+    "red": (
+        "no_node",
+        "late",
+        "failing",
+        "failed",
+        "refused",
+        "looping",
+        "broken",
+        "missing",
+        "dead",
+        "over_budget",
+        "expired",
+    ),
     "orange": ("waiting", "blocked", "stale", "not_connected", "unknown", "silent", "backlogged"),
     "green": (
         "healthy",

@@ -1,6 +1,7 @@
 """The mounting side: reading a partner's collection, and following its changes.
 
 A portion of changes commits together with its cursor, so whichever server dies, none is missed or doubled.
+Following a mount is a chore.
 """
 
 import asyncio
@@ -29,14 +30,22 @@ _SECONDS_BETWEEN_LOOKS: dict[MountState, float] = {"ok": 0.75, "unreachable": 2,
 
 
 class Mounts(Service):
+    mirrors = (Mount,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self.partners: dict[str, Partner] = {}
         self._loop: Future[asyncio.AbstractEventLoop] = Future()
         self._changed = asyncio.Event()
-        for saved in commit.rows(Mount):
-            key = self.engine.vault.open(saved.sealed_key, source_of(saved.name))
-            self._hold(commit, saved.name, Partner(self.engine, saved.name, saved.url, key))
+
+    def load(self, commit: Commit) -> None:
+        mounts = {saved.name: saved for saved in commit.rows(Mount)}
+        for name in self.partners.keys() - mounts.keys():
+            self._replace(commit, name, None)
+        for name, saved in mounts.items():
+            key, old = self.engine.vault.open(saved.sealed_key, source_of(name)), self.partners.get(name)
+            if not old or (old.url, old.key) != (saved.url, key):
+                self._replace(commit, name, Partner(self.engine, name, saved.url, key))
 
     @property
     def by_name(self) -> dict[str, Mount]:
@@ -95,20 +104,24 @@ class Mounts(Service):
                 await self._changed.wait()
                 self._changed.clear()
 
-    def _hold(self, commit: Commit, name: str, partner: Partner | None) -> None:
+    def _replace(self, commit: Commit, name: str, partner: Partner | None) -> None:
+        for afterwards in (commit.after_commit, commit.after_rollback):
+            afterwards.append(self._nudge)
         commit.keep(self.partners, name, partner)
         self.engine.masks.keep(commit, f"key of mount {name}", [partner.key] if partner else [])
 
-    def _replace(self, commit: Commit, name: str, partner: Partner | None) -> None:
-        for afterwards in (commit.after_commit, commit.after_rollback):
-            afterwards.append(partial(self._loop.result().call_soon_threadsafe, self._changed.set))
-        self._hold(commit, name, partner)
+    def _nudge(self) -> None:
+        if self._loop.done():
+            self._loop.result().call_soon_threadsafe(self._changed.set)
 
     async def _follow(self, partner: Partner) -> None:
+        chores, chore = self.engine.chores, source_of(partner.name)
         while True:
             pause = _SECONDS_BETWEEN_LOOKS["unreachable"]
             with suppress(StoreUnavailable):  # The cursor has not moved, so the same changes are asked for again.
-                if saved := self.by_name.get(partner.name):
+                if chores.holder(chore) is None:
+                    await self.engine.write(lambda commit: chores.claim(commit, chore))
+                if chores.holds(chore) and (saved := self.by_name.get(partner.name)):
                     pause = await self._look(partner, saved)
             await asyncio.sleep(pause)
 
@@ -127,8 +140,8 @@ class Mounts(Service):
         return 0 if portion.more and portion.changes and portion.cursor != after else _SECONDS_BETWEEN_LOOKS["ok"]
 
     def _note_state(self, partner: Partner, state: MountState, why: str | None, commit: Commit) -> Mount | None:
-        """The mount, unless it has been replaced or deleted meanwhile."""
-        if self.partners.get(partner.name) is not partner:
+        """The mount, unless it has been replaced or deleted meanwhile, or another node now follows it."""
+        if self.partners.get(partner.name) is not partner or not self.engine.chores.holds(source_of(partner.name)):
             return None
         saved = commit.need(Mount, partner.name)
         saved.state, saved.why, saved.since = state, why, saved.since if saved.state == state else commit.now

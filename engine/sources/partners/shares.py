@@ -25,22 +25,26 @@ _USE_SAVED_EVERY = timedelta(minutes=10)
 
 
 class Shares(Service):
+    mirrors = (Share,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self.by_name = {each.name: each for each in commit.rows(Share)}
         self._used: dict[str, datetime] = {}
         """By a key's hash."""
         self._started_after = partners.end_of_log(commit)
-        self._last_change: dict[str, int] = {}
-        """By an event's source, so that a partner who is up to date costs no query."""
+
+    def load(self, commit: Commit) -> None:
+        self.by_name = {each.name: each for each in commit.rows(Share)}
+        self._ends = {each.hash: each.end for each in self.by_name.values()}
+        """As committed: a partner must not be given a cursor past changes that cannot be read yet."""
 
     def create(self, commit: Commit, name: str, collection: str) -> tuple[Share, str]:
         """The share, and its key."""
         self.engine.service(Collections).require_own(collection)
         if name in self.by_name:
             raise Conflict(f'There is already a share "{name}". Revoke it, or choose another name.')
-        key, after = "wks_" + secrets.token_urlsafe(32), self._end_of(collection)
-        share = Share(name=name, collection=collection, hash=_hash(key), after=after, created_at=commit.now)
+        key, after = "wks_" + secrets.token_urlsafe(32), partners.end_of_log(commit)
+        share = Share(name=name, collection=collection, hash=_hash(key), after=after, end=after, created_at=commit.now)
         commit.keep(self.by_name, name, commit.add(share))
         return share, key
 
@@ -63,7 +67,7 @@ class Shares(Service):
         return share
 
     def last_use(self, share: Share) -> datetime | None:
-        return self._used.get(share.hash, share.used_at)
+        return max(filter(None, (self._used.get(share.hash), share.used_at)), default=None)
 
     def record(self, share: Share, name: str) -> Document:
         with self.engine.store.reading() as reader:
@@ -84,11 +88,11 @@ class Shares(Service):
 
     def no_changes(self, share: Share, after: int | None) -> Document | None:
         """The reply, if it is known without reading the log."""
-        end = self._end_of(share.collection)
+        end = self._end_of(share)
         return {"changes": [], "cursor": str(end), "more": False} if after in (None, end) else None
 
     def changes(self, share: Share, after: int) -> Document:
-        end = self._end_of(share.collection)
+        end = self._end_of(share)
         if after > end:  # The store has been put back to a backup.
             after = self._started_after
         with self.engine.store.reading() as reader:
@@ -99,8 +103,11 @@ class Shares(Service):
         return {"changes": changes, "cursor": str(events[len(changes) - 1].id if more else end), "more": more}
 
     def hear(self, commit: Commit, events: Sequence[Event]) -> None:
-        if last := {each.source: each.id for each in events if each.topic.startswith("record.")}:
-            commit.after_commit.append(partial(self._last_change.update, last))
+        last = {each.source: each.id for each in events if each.topic.startswith("record.")} if self.by_name else {}
+        for share in self.by_name.values() if last else ():
+            if (end := last.get(f"collection:{share.collection}", 0)) > share.after:
+                commit.need(Share, share.name).end = end
+                commit.after_commit.append(partial(self._ends.update, {share.hash: end}))
 
     def tick(self, commit: Commit) -> None:
         for share in list(self.by_name.values()):
@@ -109,9 +116,8 @@ class Shares(Service):
                 (saved := commit.need(Share, share.name)).used_at = used
                 commit.keep(self.by_name, share.name, saved)
 
-    def _end_of(self, collection: str) -> int:
-        """A place in the log after which the collection has no change."""
-        return self._last_change.get(f"collection:{collection}", self._started_after)
+    def _end_of(self, share: Share) -> int:
+        return self._ends.get(share.hash, share.after)
 
 
 def _hash(key: str) -> str:

@@ -12,7 +12,7 @@ _SECTION = Section(
     ("No folders yet", "Watch a folder on the server, and each new file in it can wake an agent."),
     "It is no longer watched. Its files and events stay.",
 )
-_DECLARED = ("name", "path", "include", "ignore", "settle", "hidden")
+_DECLARED = ("name", "path", "include", "ignore", "settle", "hidden", "runs_on")
 _RECENT = 8
 
 
@@ -29,6 +29,7 @@ def _fields(form: Form) -> None:
     form.choices("ignore", "Ignore", placeholder="Nothing more", help=about)
     form.text("settle", "Settling time", placeholder="2s", help="How long a file must hold still to count as whole.")
     form.flag("hidden", "Take hidden and temporary files too")
+    form.text("runs_on", "Runs on", placeholder="Any node", help="The role of the nodes that have this folder.")
 
 
 def _card(folder: Item) -> None:
@@ -36,7 +37,7 @@ def _card(folder: Item) -> None:
     _SECTION.header(name, f"Its topics start with file.{name}", folder["state"])
     literal.code(folder["path"])
     if folder["error"]:
-        literal.alert(folder["error"])
+        literal.alert(folder["error"], "warning" if folder["state"] == "starting" else "error")
     literal.quiet(_in_words(folder))
     _SECTION.edit_button({key: folder[key] for key in _DECLARED})
     _SECTION.next_step(name, "file")
@@ -48,7 +49,11 @@ def _in_words(folder: Item) -> str:
     ignored = [*folder["ignore"], *([] if folder["hidden"] else ["hidden and temporary files"])]
     taken = ", ".join(folder["include"]) or "every file"
     rules = f"Takes {taken} once still for {folder['settle']}." + (f" Ignores {', '.join(ignored)}." if ignored else "")
-    when = session.local(folder["scanned_at"]) if folder["scanned_at"] else "not since the server started"
+    when = session.local(folder["scanned_at"]) if folder["scanned_at"] else "never"
+    if folder["runs_on"]:
+        rules += f" Runs on {folder['runs_on']}."
+    if folder["node"]:
+        when += f", by {folder['node']}"
     return f"{rules}\nFiles seen: {folder['files']:,}. Last read: {when}."
 
 
