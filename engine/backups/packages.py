@@ -1,4 +1,4 @@
-"""The home's packages, as a backup holds them. A server that started without one would delete its agents."""
+"""The home's packages, as a backup holds them. The store has their files too, but these can be edited."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,12 +14,7 @@ def files_of(home: Home) -> Files:
     regular, links = {}, {}
     for package in sorted((home.path / "packages").glob("[!.]*")):
         folder, name = package.resolve(), Path("packages", package.name)
-        if folder.is_relative_to(home.path / "checkouts"):
-            # The link is what says that it follows a repository.
-            checkout = folder.relative_to(home.path)
-            links[str(name)] = str(".." / checkout)
-            name = checkout
-        elif not folder.exists():
+        if not folder.exists():
             links[str(name)] = str(package.readlink())
         for path in _within(folder) if folder.is_dir() else ():
             held_as = str(name / path.relative_to(folder))

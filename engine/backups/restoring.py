@@ -106,7 +106,6 @@ def _move_files_in(scratch: Home, home: Home, undo: ExitStack) -> list[str]:
             sync(each)
     kept = []
     for each in [
-        *scratch.path.glob("checkouts/*/*"),
         *scratch.path.glob("packages/*"),
         *scratch.path.glob("secret.key"),
     ]:

@@ -22,7 +22,8 @@ def list_workflows(call: Reading, listing: Listing) -> Page[WorkflowView]:
     packages = call.engine.service(Packages)
     views = [
         WorkflowView(name=str(reference), package=reference.package, about=about, parameters=parameters)
-        for name in sorted(packages.attempts.copy())
-        for reference, about, parameters in offers(packages.folder / name)
+        for name, package in sorted(packages.by_name.copy().items())
+        if package.running
+        for reference, about, parameters in offers(package.running.folder, name)
     ]
     return page_of_views(call.reader, views, WorkflowView, listing)

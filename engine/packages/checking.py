@@ -56,7 +56,7 @@ def _faults_in_code(folder: Path, found: Contents) -> Iterator[Fault]:
 def _read(path: Path) -> Contents:
     if path.is_dir():
         found = contents.read(path)
-        if not (found.entries or found.faults or any(offered.offers(path))):
+        if not (found.entries or found.faults or any(offered.offers(path, path.name))):
             places = ", ".join(f"{kind.directory}/" for kind in KINDS.values())
             found.faults.append(Fault(".", None, f"This declares nothing. Put .yaml files in {places}."))
         return found

@@ -1,7 +1,5 @@
 """Reading a package's files into declarations, and what is wrong with them."""
 
-import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,11 +7,10 @@ from typing import Any
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.ops import registry
 from wakeful.engine.packages import yaml
-from wakeful.engine.packages.faults import Fault
-from wakeful.engine.packages.kinds import KINDS, Noun
+from wakeful.engine.packages.faults import Fault, printable, unreadable
+from wakeful.engine.packages.kinds import KINDS, Noun, noun_of
+from wakeful.engine.packages.listing import Listing
 from wakeful.engine.refusals import Invalid, Problem, Refusal
-
-MOST_FILES = 2000
 
 _NO_SECRETS = "A secret is never in a package. Leave it out, and set it on the server once the ingress is there."
 
@@ -52,7 +49,7 @@ class Contents:
             with path.open("rb") as opened:
                 parsed = yaml.Parsed(opened.read(yaml.LARGEST + 1))
         except OSError as error:
-            self.faults.append(_unreadable(file, error))
+            self.faults.append(unreadable(file, error))
         except yaml.BadYaml as error:
             self.faults.append(Fault(file, error.line, error.why))
         else:
@@ -70,34 +67,12 @@ class Contents:
 
 
 def read(folder: Path) -> Contents:
-    contents = Contents()
-    try:
-        files = files_in(folder)
-    except OSError as error:
-        return Contents(faults=[_unreadable(".", error)])
-    if len(files) > MOST_FILES:
-        return Contents(faults=[Fault(".", None, f"A package has at most {MOST_FILES:,} files. Split it.")])
-    for noun, path in files:
-        contents.add(noun, path, printable(str(path.relative_to(folder))))
+    listing = Listing(folder)
+    contents = Contents(faults=[listing.fault] if listing.fault else [])
+    for noun in KINDS:
+        for path in (each for each in listing.files if noun_of(each) == noun):
+            contents.add(noun, listing.root / path, printable(path))
     return contents
-
-
-def files_in(folder: Path) -> list[tuple[Noun, Path]]:
-    """Editors' hidden files and backups are passed over."""
-    files = []
-    for noun, kind in KINDS.items():
-        with suppress(FileNotFoundError):
-            files += [
-                (noun, path)
-                for path in sorted((folder / kind.directory).iterdir())
-                if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
-            ]
-    return files
-
-
-def printable(name: str) -> str:
-    """A file's name, which need not be text, as text."""
-    return os.fsencode(name).decode(errors="replace")
 
 
 def schema(noun: Noun) -> dict[str, Any]:
@@ -111,7 +86,3 @@ def schema(noun: Noun) -> dict[str, Any]:
 def _located(file: str, parsed: yaml.Parsed, refusal: Refusal) -> list[Fault]:
     problems = refusal.problems or [Problem("name", refusal.message)]
     return [Fault(file, parsed.line_of(each.field), str(each)) for each in problems]
-
-
-def _unreadable(file: str, error: OSError) -> Fault:
-    return Fault(file, None, f"It cannot be read. {error.strerror}.")

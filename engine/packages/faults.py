@@ -1,5 +1,6 @@
 """What is wrong with a package, and where."""
 
+import os
 from typing import NamedTuple
 
 
@@ -10,3 +11,12 @@ class Fault(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.cause}" if self.line else f"{self.file}: {self.cause}"
+
+
+def unreadable(file: str, error: OSError) -> Fault:
+    return Fault(file, None, f"It cannot be read. {error.strerror}.")
+
+
+def printable(name: str) -> str:
+    """A file's name, which need not be text, as text."""
+    return os.fsencode(name).decode(errors="replace")

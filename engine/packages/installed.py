@@ -1,151 +1,167 @@
-"""The folders in HOME/packages, applied whenever they change."""
+"""The packages in the store, whose files are the same on every node. Each comes from a folder or a repository."""
 
-import asyncio
-import threading
-import time
-from concurrent.futures import Future
-from dataclasses import dataclass
-from functools import partial
-from math import inf
+import shutil
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from wakeful.engine.commit import Commit
-from wakeful.engine.ops.shapes import ByName
 from wakeful.engine.packages import contents
 from wakeful.engine.packages.applying import Broken, apply
 from wakeful.engine.packages.contents import Contents
 from wakeful.engine.packages.faults import Fault
-from wakeful.engine.packages.kinds import KINDS
 from wakeful.engine.packages.ownership import Ownership
-from wakeful.engine.refusals import Refusal
-from wakeful.engine.scanner import Scanner, Sight
+from wakeful.engine.packages.versions import Version
+from wakeful.engine.refusals import Refusal, no_such
 from wakeful.engine.service import Service
 from wakeful.store.errors import StoreUnavailable
+from wakeful.store.packages import Bundle, Package, bundle_key, keep_bundles
 
-# A folder that is still being copied, or a file that an editor is replacing, is not yet a version.
-_SETTLE_SECONDS = 0.5
+_MOST_PAST = 100
 
-Fingerprint = tuple[object, ...] | None
-"""Differs whenever a package's files do. None is a package that is not there."""
+Write = Callable[[Callable[[Commit], object]], object]
+"""Commits a change."""
 
 
-@dataclass(frozen=True)
-class Attempt:
-    fingerprint: Fingerprint
-    ownership_changes: int
-    outcome: Future[None]
-
-    @property
-    def matters(self) -> bool:
-        """False once a package has gone, with all that it owned."""
-        return self.fingerprint is not None or bool(self.faults)
+class Installed(NamedTuple):
+    saved: Package
+    running: Version | None
+    latest: Version | None
 
     @property
-    def faults(self) -> list[Fault]:
-        match error := self.outcome.exception():
-            case None:
-                return []
-            case Broken():
-                return error.faults
-            case _:
-                return [Fault(".", None, f"It could not be applied. {error}")]
+    def versions(self) -> dict[str, Version]:
+        return {each.digest: each for each in (self.running, self.latest) if each}
 
 
 class Packages(Service):
+    mirrors = (Package,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self.folder = self.engine.home.path / "packages"
-        self.attempts: dict[str, Attempt] = {}
-        """The last for each package."""
-        self.scanner = Scanner("packages", self._look)
-        self._unsettled: dict[str, tuple[Fingerprint, float]] = {}
-        self._looking = threading.Lock()
-        # Ahead of the first tick, or an agent that was removed while the server was down would catch up.
-        commit.after_commit.append(self._attempt_all)
+        self.by_name: dict[str, Installed] = {}
+        self.tried: dict[str, int] = {}
+        """How many changes of ownership there had been when this node last applied each."""
+        self._unpacked = self.engine.home.path / "unpacked"
+        shutil.rmtree(self._unpacked, ignore_errors=True)
 
-    async def run(self) -> None:
-        self.scanner.start()
-        try:
-            await asyncio.Future()
-        finally:
-            self.scanner.stop()
-            await asyncio.to_thread(self.scanner.join)
+    def load(self, commit: Commit) -> None:
+        self.by_name = {saved.name: self._with_files(commit, saved) for saved in commit.rows(Package)}
 
-    def apply_now(self, name: str) -> None:
-        with self._looking:
-            self._attempt(name, self._fingerprints()).outcome.exception()
+    def named(self, name: str) -> Installed:
+        if package := self.by_name.get(name):
+            return package
+        raise no_such("package", name, self.by_name.copy())
 
-    def _attempt_all(self) -> None:
-        for name in (fingerprints := self._fingerprints()):
-            self._attempt(name, fingerprints)
+    def place_of(self, name: str) -> Path:
+        """The directory that holds the folders of a package's versions."""
+        return self._unpacked / name
 
-    def _look(self) -> Sight:
-        with self._looking:
-            fingerprints, now, unsettled = self._fingerprints(), time.monotonic(), {}
-            for name, fingerprint in fingerprints.items():
-                if self._is_stale(name, fingerprint):
-                    before, since = self._unsettled.get(name, (fingerprint, now))
-                    if before == fingerprint and now - since >= _SETTLE_SECONDS:
-                        self._attempt(name, fingerprints).outcome.exception()
-                    else:
-                        unsettled[name] = (fingerprint, since if before == fingerprint else now)
-                elif fingerprint is None:
-                    del self.attempts[name]
-            self._unsettled = unsettled
-        within = ("", *(kind.directory for kind in KINDS.values()))
-        directories = [self.folder, *(self.folder / name / each for name in fingerprints for each in within)]
-        watched = frozenset(str(each.resolve()) for each in directories if each.is_dir())
-        return Sight(watched, _SETTLE_SECONDS if unsettled else inf)
+    def row(self, commit: Commit, name: str) -> Package:
+        """To change. It is made if need be."""
+        saved = commit.get(Package, name) or commit.add(Package(name=name, faults=[], past=[], copies={}))
+        commit.keep(self.by_name, name, self._with_files(commit, saved))
+        return saved
 
-    def _is_stale(self, name: str, fingerprint: Fingerprint) -> bool:
-        last = self.attempts.get(name)
-        if last is None or last.fingerprint != fingerprint:
-            return True
-        if isinstance(error := last.outcome.exception(), Broken):
-            # A name that it wanted may have come free.
-            return last.ownership_changes != self.engine.service(Ownership).changes
-        return isinstance(error, StoreUnavailable)
+    def apply_again(self, name: str) -> None:
+        if (package := self.by_name.get(name)) and (latest := package.latest):
 
-    def _attempt(self, name: str, fingerprints: dict[str, Fingerprint]) -> Attempt:
-        fingerprint, gone = fingerprints.get(name), [other for other, each in fingerprints.items() if each is None]
+            def is_still_latest(commit: Commit) -> bool:
+                return (saved := commit.get(Package, name)) is not None and saved.latest == latest.digest
+
+            Attempt(self, name, latest, is_still_latest).make(self.write)
+
+    def mend(self) -> None:
+        """Apply each package once after a start, and a broken one whenever a name that it wants may have come free."""
         changes = self.engine.service(Ownership).changes
-        found = Contents() if fingerprint is None else _read(self.folder, name)
-        outcome = self.engine.submit(partial(apply, package=name, contents=found, gone=gone))
-        self.attempts[name] = attempt = Attempt(fingerprint, changes, outcome)
-        return attempt
+        for name, package in self.by_name.copy().items():
+            if name not in self.tried or (package.saved.faults and self.tried[name] != changes):
+                self.apply_again(name)
 
-    def _fingerprints(self) -> dict[str, Fingerprint]:
-        """Those that have gone come last, so that a package that was renamed takes over what it had."""
-        self.folder.mkdir(exist_ok=True)
-        there = {
-            contents.printable(each.name): _fingerprint(each)
-            for each in sorted(self.folder.iterdir())
-            if (each.is_dir() or (each.is_symlink() and not each.exists())) and not each.name.startswith(".")
-        }
-        known = self.engine.service(Ownership).packages() | self.attempts.keys()
-        return {**there, **dict.fromkeys(sorted(known - there.keys()))}
+    def forget_faults(self, commit: Commit, name: str) -> None:
+        """Its latest version has been withdrawn."""
+        if running := self.by_name[name].running:
+            self.save(commit, name, running, [])
+
+    def remove(self, commit: Commit, name: str) -> None:
+        apply(commit, name, Contents())
+        commit.delete(commit.need(Package, name))
+        keep_bundles(commit, name, ())
+        commit.keep(self.by_name, name, None)
+
+    def write(self, change: Callable[[Commit], object]) -> None:
+        self.engine.submit(change).result()
+
+    def save(self, commit: Commit, name: str, version: Version, faults: list[Fault]) -> None:
+        saved, known = self.row(commit, name), self.by_name[name].versions
+        running, listed = saved.running if faults else version.digest, [list(each) for each in faults]
+        if (saved.running, saved.latest, saved.faults) == (running, version.digest, listed):
+            return
+        if version.archive and version.digest not in known:
+            commit.add(Bundle(key=bundle_key(name, version.digest), package=name, archive=version.archive))
+            known = known | {version.digest: version}
+        installed = Installed(saved, known.get(running or ""), known.get(version.digest))
+        keep_bundles(commit, name, installed.versions)
+        saved.running, saved.latest, saved.faults = running, version.digest, listed
+        saved.past = [version.digest, *(each for each in saved.past if each != version.digest)][:_MOST_PAST]
+        commit.keep(self.by_name, name, installed)
+
+    def _with_files(self, commit: Commit, saved: Package) -> Installed:
+        name, versions = saved.name, {}
+        known = self.by_name[name].versions if name in self.by_name else {}
+        for digest in filter(None, {saved.running, saved.latest}):
+            if digest in known:
+                versions[digest] = known[digest]
+            elif bundle := commit.get(Bundle, bundle_key(name, digest)):
+                versions[digest] = Version(self.place_of(name), digest, bundle.archive)
+        return Installed(saved, versions.get(saved.running or ""), versions.get(saved.latest or ""))
 
 
-def _read(folder: Path, name: str) -> Contents:
-    try:
-        ByName.parse({"name": name})
-    except Refusal as refusal:
-        return Contents(faults=[Fault(".", None, f"Rename the folder. {refusal.problems[0].message}")])
-    if not (folder / name).exists():
-        return Contents(
-            faults=[Fault(".", None, "It is a link to a folder that is not there. To remove it, delete the link.")]
-        )
-    # Resolved once, so that every file comes from one checkout.
-    return contents.read((folder / name).resolve())
+class Attempt:
+    """To make a version the latest, if `admit` says so in the commit, and the running one if it has no fault.
 
+    It takes over what it declares from the packages that are `leaving`.
+    """
 
-def _fingerprint(folder: Path) -> Fingerprint:
-    try:
-        return folder.exists(), *(_stamp(path) for _, path in contents.files_in(folder))
-    except OSError as error:
-        return (error.errno,)
+    def __init__(
+        self,
+        packages: Packages,
+        name: str,
+        version: Version,
+        admit: Callable[[Commit], bool],
+        leaving: Callable[[Commit], Iterable[str]] = lambda commit: (),
+    ) -> None:
+        self._packages, self._name, self._version, self._admit, self._leaving = packages, name, version, admit, leaving
+        self._changes = packages.engine.service(Ownership).changes
+        self._contents = Contents(faults=[version.fault]) if version.fault else contents.read(version.folder)
+        self._faults: list[Fault] = []
 
+    def make(self, write: Write) -> None:
+        try:
+            write(self._apply)
+        except (Refusal, StoreUnavailable):
+            raise
+        except Exception as error:  # Whatever is wrong with one package, the others go on.
+            self._faults = self._faults or [Fault(".", None, f"It could not be applied. {error}")]
+            write(self._note_faults)
 
-def _stamp(path: Path) -> tuple[object, ...]:
-    status = path.stat() if path.exists() else path.lstat()
-    return path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    def begin(self) -> None:
+        """The same, without waiting."""
+        for command in (self._apply, self._note_faults):
+            self._packages.engine.submit(command)
+
+    def _apply(self, commit: Commit) -> None:
+        self._faults = []
+        if self._admit(commit):
+            try:
+                apply(commit, self._name, self._contents, self._leaving(commit))
+            except Broken as broken:
+                self._faults = broken.faults
+                raise
+            self._packages.save(commit, self._name, self._version, [])
+        commit.keep(self._packages.tried, self._name, self._changes)
+
+    def _note_faults(self, commit: Commit) -> None:
+        if self._faults:
+            if self._admit(commit):
+                self._packages.save(commit, self._name, self._version, self._faults)
+            commit.keep(self._packages.tried, self._name, self._changes)

@@ -18,3 +18,12 @@ KINDS: dict[Noun, Kind] = {
     "ingress": Kind("ingresses", "ingress/create"),
     "agent": Kind("agents", "agent/put"),
 }
+
+
+def noun_of(path: str) -> Noun | None:
+    """What the file at this path in a package declares, if anything."""
+    directory, _, name = path.rpartition("/")
+    return _NOUNS.get(directory) if name.lower().endswith((".yaml", ".yml")) else None
+
+
+_NOUNS = {kind.directory: noun for noun, kind in KINDS.items()}

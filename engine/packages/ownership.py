@@ -17,17 +17,18 @@ def actor_of(package: str) -> str:
 
 
 class Ownership(Service):
+    mirrors = (Claim,)
+
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self._claims = {claim.key: claim for claim in commit.rows(Claim)}
         self.changes = 0
-        """Rises whenever a name may have come free."""
+        """Rises whenever this node may have freed a name."""
+
+    def load(self, commit: Commit) -> None:
+        self._claims = {claim.key: claim for claim in commit.rows(Claim)}
 
     def owner(self, noun: str, name: str) -> str | None:
         return claim.package if (claim := self._claims.get(f"{noun}/{name}")) else None
-
-    def packages(self) -> set[str]:
-        return {claim.package for claim in self._claims.copy().values()}
 
     def of(self, package: str) -> dict[str, Claim]:
         """By `noun/name`."""

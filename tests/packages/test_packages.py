@@ -5,6 +5,7 @@ import pytest
 from support.agents import agent, publish
 from support.packages import GREETER, SHOP, write
 from support.waiting import eventually
+from wakeful.engine.packages.listing import LARGEST
 
 EVERYTHING = ["agent/greeter", "collection/deals", "ingress/github", "topic/app.greeted"]
 
@@ -104,6 +105,18 @@ def test_every_fault_has_its_file_line_and_cause(wakeful):
         assert (found[file]["line"], cause in found[file]["cause"]) == (line, True), found[file]
     assert "canary" not in str(package)
     assert package["owns"] == []
+
+
+@pytest.mark.one_database
+def test_package_past_its_size_is_broken_but_what_is_left_out_does_not_count(wakeful):
+    shop = write(wakeful.home / "packages/shop", {"venv/pyvenv.cfg": "", ".git/HEAD": ""})
+    (shop / "loop").symlink_to(shop)
+    for path, state in [("venv/big", "applied"), (".git/big", "applied"), ("big", "broken")]:
+        with (shop / path).open("w") as big:
+            big.truncate(LARGEST + 1)
+        package = drop(wakeful, SHOP)
+        assert (package["state"], package["owns"]) == (state, EVERYTHING)
+    assert "at most 20 MB" in package["faults"][0]["cause"]
 
 
 @pytest.mark.one_database

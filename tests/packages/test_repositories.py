@@ -25,10 +25,9 @@ def test_package_keeps_in_step_with_its_repository_until_it_is_removed(wakeful, 
     commit(origin, {"agents/greeter.yaml": "name: ["})
     assert wakeful.op("package/update", name="shop")["state"] == "broken"
     assert wakeful.op("agent/get", name="greeter")["purpose"] == "Waves"
-    assert len(list((wakeful.home / "checkouts/shop").iterdir())) == 1
 
     wakeful.op("package/remove", name="shop")
-    assert wakeful.all("package") == wakeful.all("agent") == list((wakeful.home / "checkouts").iterdir()) == []
+    assert wakeful.all("package") == wakeful.all("agent") == []
 
 
 @pytest.mark.one_database
@@ -58,6 +57,7 @@ def test_unsafe_or_clashing_package_is_refused(wakeful, origin):
 
     dropped = write(wakeful.home / "packages/shop", SHOP)
     assert "already a package" in wakeful.refused(409, "package/add", url=str(origin))
+    wakeful.op("package/update", name="shop")
     assert "came from no repository" in wakeful.refused(409, "package/remove", name="shop")
     assert (dropped / "agents/greeter.yaml").exists()
 

@@ -9,13 +9,16 @@ from support.packages import write
 PRELUDE = """\
 import asyncio, pathlib, sys, time
 from wakeful.workflow import StepFailed, TryAgain
-def trace(word): return print(word, file=(pathlib.Path(__file__).parent / "trace").open("a"), flush=True) or word
+def trace(word): return print(word, file=pathlib.Path(TRACE).open("a"), flush=True) or word
 """
 
 
 def install(server, code, package="shop"):
     """Its first line is line 4."""
-    write(server.home / "packages" / package, {"workflows.py": PRELUDE + dedent(code).lstrip("\n")})
+    prelude = PRELUDE.replace("TRACE", repr(str(server.home / "trace")))
+    write(server.home / "packages" / package, {"workflows.py": prelude + dedent(code).lstrip("\n")})
+    if (server.home / "owner.token").exists():  # A server that has yet to start applies it then.
+        server.op("package/update", name=package)
 
 
 def put(server, function="flow", trigger=None, *, given=None, package="shop", **declared):
@@ -36,5 +39,5 @@ def last_task(server):
 
 
 def traced(server):
-    file = server.home / "packages/shop/trace"
+    file = server.home / "trace"
     return file.read_text().split() if file.exists() else []

@@ -71,7 +71,7 @@ def update_package(name: str, /, *, home: Home = None, url: Url = None, token: T
 
 @packages.command(name="remove")
 def remove_package(name: str, /, *, home: Home = None, url: Url = None, token: Token = None) -> None:
-    """Remove a package that came from a repository. Its history stays."""
+    """Remove a package from git, or one whose folder no live node has. Its history stays."""
     Client(home, url, token).post("package/remove", _json(name=name))
     print(f"{name}: removed")
 
@@ -96,6 +96,7 @@ def _show(views: list[dict[str, Any]]) -> None:
             *view["owns"],
             *faults,
             *filter(None, [view["error"]]),
+            *(f"The folder on {node} is another version, and is not used." for node in view["differs_on"]),
             sep="\n  ",
         )
     if any(view["faults"] or view["error"] for view in views):

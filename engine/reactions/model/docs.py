@@ -5,20 +5,31 @@ from typing import TYPE_CHECKING
 
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.mind import LONGEST_DOC
+from wakeful.engine.packages.dropped import Dropped
 from wakeful.engine.packages.installed import Packages
 from wakeful.engine.packages.ownership import Ownership
+from wakeful.engine.packages.versions import Version
 from wakeful.engine.refusals import Invalid
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
 
 
+def catch_up(engine: "Engine", agent: Agent) -> None:
+    """Wait for an edit that has just been made to its package on this node."""
+    has_files = not all(isinstance(doc, str) for doc in agent.docs.values())
+    if has_files and (package := engine.service(Ownership).owner("agent", agent.name)):
+        engine.service(Dropped).catch_up(package)
+
+
 def read(engine: "Engine", agent: Agent, name: str) -> str:
     doc = agent.docs[name]
     if isinstance(doc, str):
         return doc
+    package = engine.service(Packages).by_name.get(engine.service(Ownership).owner("agent", agent.name) or "")
+    version = package.running if package else None
     try:
-        with _place(engine, agent, Path(doc.file)).open(encoding="utf-8-sig") as file:
+        with _place(engine, version, Path(doc.file)).open(encoding="utf-8-sig") as file:
             text = file.read(LONGEST_DOC + 1)
         if len(text) > LONGEST_DOC:
             raise ValueError(f"It is longer than {LONGEST_DOC:,} characters")
@@ -33,7 +44,7 @@ def read(engine: "Engine", agent: Agent, name: str) -> str:
     raise Invalid(f'The doc "{name}" cannot be read from {doc.file}. {why}.')
 
 
-def _place(engine: "Engine", agent: Agent, given: Path) -> Path:
+def _place(engine: "Engine", version: Version | None, given: Path) -> Path:
     # `path/allow:/srv/docs/*` must not reach /srv/docs/../keys.
     if ".." in given.parts:
         raise ValueError('Its path may not hold ".."')
@@ -42,10 +53,9 @@ def _place(engine: "Engine", agent: Agent, given: Path) -> Path:
         # The server's environment, which may hold its key, can be read under /proc.
         if path.is_relative_to(engine.home.path) or path.is_relative_to("/proc"):
             raise ValueError("It is one of the server's own files")
-    elif package := engine.service(Ownership).owner("agent", agent.name):
-        folder = (engine.service(Packages).folder / package).resolve()
-        if not (path := (folder / given).resolve(strict=True)).is_relative_to(folder):
-            raise ValueError("It is a link that leads out of the package")
+    elif version:
+        if not (path := version.folder / given).exists():
+            raise ValueError("There is no such file, or it is hidden, or it is a link that leads out of the package")
     else:
         raise ValueError("The agent is in no package, so give the whole path")
     if not path.is_file():

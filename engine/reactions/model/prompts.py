@@ -28,6 +28,7 @@ A tool may wait for a person, who can refuse or change the request. If so, you w
 def system(run: "Run", room: int) -> str:
     """Reads files. The time comes last, so that a provider can cache the rest."""
     agent, now = run.agent, run.engine.clock().astimezone(UTC)
+    docs.catch_up(run.engine, agent)
     texts = {name: docs.read(run.engine, agent, name) for name in agent.docs}
     share = marking.fair_share([len(text) for text in texts.values()], room)
     return _sections(

@@ -9,7 +9,7 @@ import importlib
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from itertools import count
@@ -18,24 +18,22 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
+from wakeful.engine.packages.versions import Version
+
 _serials = count(1)
 
 
 class Code:
     """One version of one package's modules."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.name = folder, f"_wakeful_package_{next(_serials)}"
-        self.stamps: dict[str, object] = {}
-        """Each file that has been imported, as it was then."""
+    def __init__(self, version: Version) -> None:
+        self.version, self.name = version, f"_wakeful_package_{next(_serials)}"
+        self.folder = version.folder
         self.builtins = vars(builtins) | {"__import__": self._import}
         _finder.versions[self.name] = self
 
     def module(self, file: str) -> ModuleType:
         return importlib.import_module(f"{self.name}.{file.removesuffix('.py')}")
-
-    def is_current(self) -> bool:
-        return all(_stamp(file) == stamp for file, stamp in self.stamps.copy().items())
 
     def unload(self) -> None:
         for name in [each for each in sys.modules.copy() if each.partition(".")[0] == self.name]:
@@ -67,28 +65,26 @@ class Code:
 class Library:
     """The code of every package that has been used. Call it only from a workflow's thread."""
 
-    def __init__(self) -> None:
-        self._versions: dict[Path, Code] = {}
+    def __init__(self, running: Callable[[str], Version]) -> None:
+        self._running = running
+        self._codes: dict[Path, Code] = {}
         self._replacing = threading.Lock()
 
     def current(self, folder: Path) -> Code:
-        code = self._versions.get(folder)
-        if code and code.is_current():
-            return code
+        version = self._running(folder.name)
         with self._replacing:
-            if self._versions.get(folder) is code:
-                self._versions[folder] = Code(folder)
+            if not (code := self._codes.get(folder)) or code.version is not version:
+                self._codes[folder] = Code(version)
                 if code:
                     code.unload()
-            return self._versions[folder]
+            return self._codes[folder]
 
 
 def place_in(folder: Path, frames: Iterable[tuple[FrameType, int]]) -> str | None:
-    """The first of the frames that is in a package's code, as `file.py:line`."""
-    for frame, line in frames:
-        if (file := Path(frame.f_code.co_filename)).is_relative_to(folder):
-            return f"{file.relative_to(folder)}:{line}"
-    return None
+    """The first of the frames that is in the code of any version of a package, as `file.py:line`."""
+    return next(
+        (f"{file}:{line}" for frame, line in frames if (file := _within(folder, frame.f_code.co_filename))), None
+    )
 
 
 def described(folder: Path, error: BaseException, saying: str | None = None) -> str:
@@ -96,8 +92,8 @@ def described(folder: Path, error: BaseException, saying: str | None = None) -> 
     place = place_in(folder, reversed(list(traceback.walk_tb(error.__traceback__))))
     if isinstance(error, BaseExceptionGroup):
         return described(folder, error.exceptions[0], saying)
-    if isinstance(error, SyntaxError) and (file := Path(error.filename or "")).is_relative_to(folder):
-        place, saying = f"{file.relative_to(folder)}:{error.lineno}", f"SyntaxError: {error.msg}"
+    if isinstance(error, SyntaxError) and (file := _within(folder, error.filename or "")):
+        place, saying = f"{file}:{error.lineno}", f"SyntaxError: {error.msg}"
     saying = saying or "".join(traceback.format_exception_only(error)).strip().removeprefix(
         f"{type(error).__module__}."
     )
@@ -111,7 +107,6 @@ class _Loader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         """Always from the source, and leaving no __pycache__ in the package."""
-        self._code.stamps[self.path] = _stamp(self.path)
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
     def exec_module(self, module: ModuleType) -> None:
@@ -128,12 +123,8 @@ class _Finder:
         return code.spec(name) if code else None
 
 
-def _stamp(file: str) -> object:
-    try:
-        status = Path(file).stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def _within(folder: Path, file: str) -> str | None:
+    return "/".join(path.relative_to(folder).parts[1:]) if (path := Path(file)).is_relative_to(folder) else None
 
 
 _finder = _Finder()

@@ -31,14 +31,14 @@ class Offer(NamedTuple):
     parameters: list[str]
 
 
-def offers(folder: Path) -> Iterator[Offer]:
+def offers(folder: Path, package: str) -> Iterator[Offer]:
     """Each public `async def` whose first parameter is named `wf`, or is annotated as a `Workflow`."""
     for path in sorted(folder.glob("*.py")):
         if path.stem.isidentifier() and not isinstance(module := parse(folder, path.name), Fault):
             for function in _functions(module).values():
                 if _is_offered(function):
                     about = (ast.get_docstring(function) or "").partition("\n")[0]
-                    yield Offer(Reference(folder.name, path.name, function.name), about, list(_parameters(function)))
+                    yield Offer(Reference(package, path.name, function.name), about, list(_parameters(function)))
 
 
 def parse(folder: Path, file: str) -> ast.Module | Fault:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
+from wakeful.engine.packages.dropped import Dropped
 from wakeful.engine.packages.installed import Packages
 from wakeful.engine.packages.ownership import Ownership
+from wakeful.engine.packages.versions import Version
 from wakeful.engine.reactions.workflow.loading import Library
 from wakeful.engine.reactions.workflow.offered import Reference, fault_in
 from wakeful.engine.reactions.workflow.threads import Worker
-from wakeful.engine.refusals import NotFound, no_such
+from wakeful.engine.refusals import NotFound
 from wakeful.engine.service import Service
 
 _SECONDS_IDLE = 60
@@ -20,21 +22,23 @@ _SECONDS_IDLE = 60
 class Workflows(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self.library = Library()
+        self.library = Library(self._fresh)
         self._idle: list[Worker] = []
         self._has_stopped = False
 
     def folder_for(self, agent: str, reference: Reference) -> Path:
-        packages = self.engine.service(Packages)
+        """The directory that holds every version of the workflow's package."""
         name = reference.package or self.engine.service(Ownership).owner("agent", agent)
         if not name:
             raise NotFound(f'The agent is in no package, so name one: "PACKAGE/{reference}".')
-        return packages.folder / name
+        return self.engine.service(Packages).place_of(name)
 
     def fault(self, folder: Path, reference: Reference, given: list[str]) -> str | None:
-        if not folder.is_dir():
-            return no_such("package", folder.name, self.engine.service(Packages).attempts.copy()).message
-        return str(fault) if (fault := fault_in(folder, reference, given)) else None
+        try:
+            version = self._running(folder.name)
+        except NotFound as refusal:
+            return refusal.message
+        return str(fault) if (fault := fault_in(version.folder, reference, given)) else None
 
     def review(self, agent: Agent) -> Iterator[str]:
         for subscriber in agent.subscribers:
@@ -63,6 +67,15 @@ class Workflows(Service):
         finally:
             self._has_stopped = True
             self._retire_idle()
+
+    def _running(self, name: str) -> Version:
+        if version := self.engine.service(Packages).named(name).running:
+            return version
+        raise NotFound(f'The package "{name}" has never applied. Mend its faults, which package/list gives.')
+
+    def _fresh(self, name: str) -> Version:
+        self.engine.service(Dropped).catch_up(name)
+        return self._running(name)
 
     def _retire_idle(self) -> None:
         while self._idle:

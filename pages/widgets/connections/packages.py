@@ -49,11 +49,13 @@ def _fields(form: Form) -> None:
 
 def _card(package: Item) -> None:
     name, url = package["name"], package["url"]
-    about = url or f"The folder packages/{name} in the server's home"
-    _SECTION.header(name, about, package["state"], deletable=bool(url))
+    folders = ", ".join(f"{node}/packages/{name}" for node in package["nodes"])
+    about = url or folders or "Kept in the database. No live node has its folder"
+    _SECTION.header(name, about, package["state"], deletable=bool(url or not folders))
     _trouble(package)
     if package["owns"] or not package["faults"]:
-        literal.text(", ".join(each.replace("/", " ") for each in package["owns"]) or "Nothing of it is running.")
+        otherwise = "It offers workflows." if package["state"] == "applied" else "Nothing of it is running."
+        literal.text(", ".join(each.replace("/", " ") for each in package["owns"]) or otherwise)
     if package["applied_at"]:
         literal.quiet(f"Last applied {session.local(package['applied_at'])}")
     if url:
@@ -72,6 +74,8 @@ def _repository(package: Item) -> None:
 def _trouble(package: Item) -> None:
     if package["error"]:
         literal.alert(package["error"], "warning")
+    if nodes := package["differs_on"]:
+        literal.alert(f"The folder on {', '.join(nodes)} is another version, and is not used.", "warning")
     if faults := package["faults"]:
         meanwhile = "Its last good version is running" if package["owns"] else "Nothing is applied"
         more = f" The first {_MOST_FAULTS} of {len(faults)} faults:" if len(faults) > _MOST_FAULTS else ""
