@@ -34,10 +34,15 @@ def pytest_xdist_auto_num_workers(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Browser tests share a server, so they keep their order on one worker. So do the tests of any other file."""
+    """A group keeps its order on one worker. Each file is one, but browser tests share a server, and so are just two.
+
+    The longest go first, so that no worker is left to end the run alone.
+    """
+    in_browser = [item for item in items if item.path.parent.name == "browser"]
+    halves = {item: f"browser-{2 * at // len(in_browser)}" for at, item in enumerate(in_browser)}
+    items.sort(key=lambda item: (item not in halves, item.path.stem != "test_packaging"))
     for item in items:
-        group = "browser" if item.path.parent.name == "browser" else f"{item.path.parent.name}-{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(halves.get(item, f"{item.path.parent.name}-{item.path.stem}")))
 
 
 def pytest_collection_finish():

@@ -4,27 +4,32 @@ from functools import cache
 
 import pytest
 
-from support.journey import chromium
+from support.journey import chromium, new_window
 from support.servers import Process
 
+# A page is closed before optimising its scripts pays, and tabs that share a process share what it has compiled.
+_LIGHT = ("--js-flags=--no-turbofan --no-maglev --min-semi-space-size=64 --no-flush-bytecode", "--process-per-site")
 _MADE_BY_TESTS = ("agent", "ingress", "folder", "poll", "mailbox", "mount", "collection", "model", "mcp", "secret")
 
 
 @pytest.fixture(scope="package")
 def browser():
     # Not for the session: Playwright keeps an event loop running, which other tests' own loops cannot share.
-    with chromium() as browser:
+    with chromium(*_LIGHT) as browser:
         yield browser
 
 
 @pytest.fixture(scope="package")
-def window_in(browser):
-    """One window for each time zone, kept so that the console's scripts are fetched and compiled once."""
-    return cache(
-        lambda zone: browser.new_context(
-            viewport={"width": 1280, "height": 1000}, timezone_id=zone, reduced_motion="reduce"
-        )
-    )
+def window_in(browser, running):
+    """One window for each time zone. A tab stays open, so that the console's scripts are fetched and compiled once."""
+
+    @cache
+    def window_for(zone):
+        window = new_window(browser, zone)
+        window.new_page().goto(f"{running.url}/healthz")
+        return window
+
+    return window_for
 
 
 @pytest.fixture

@@ -17,13 +17,13 @@ def test_an_edit_is_backtested_beside_the_live_version_and_tried_on_a_pasted_eve
     settle(page)
     page.get_by_text("Backtest before you save").click()
     click(page, "Run backtest")
-    expect(page.get_by_role("tab", name="What differs (2)")).to_be_visible(timeout=30_000)
+    expect(page.get_by_role("tab", name="What differs (2)")).to_be_visible()
     for path in ("/v2", "/orders"):
         expect(page.get_by_text(f"Sends: POST {outside.url}{path}").filter(visible=True)).to_have_count(2)
 
     choose(page, "Run it over", "One event, pasted in")
     click(page, "Try it")
-    expect(page.get_by_role("tab", name="What differs (1)")).to_be_visible(timeout=30_000)
+    expect(page.get_by_role("tab", name="What differs (1)")).to_be_visible()
     expect(page.get_by_text('"sample"').filter(visible=True).first).to_be_visible()
     fill(page, "URL", outside.url + "/v3")
     expect(page.get_by_text("has been edited since this backtest")).to_be_visible()

@@ -56,6 +56,7 @@ def test_two_people_racing_on_one_card_send_it_once_and_only_as_it_was_shown(ser
     for each in (mine, theirs):
         settle(each.page)
         each.page.evaluate("for (let id = setInterval(() => {}); id; id--) clearInterval(id)")
+        settle(each.page)  # The timer may have just gone off.
     server.op("record/patch", collection="deals", id="d1", data={"stage": "lost"})
     for each in (mine, theirs):
         button(each, "Approve").click()

@@ -19,11 +19,11 @@ def test_a_server_is_tested_and_its_tools_are_marked_by_form_and_an_edit_keeps_i
     fill(form, "Variable", "KEY")
     fill(form, "Its value", CANARY)
     click(form, "Test and list tools")
-    expect(form).to_contain_text("![no key](x) [secret KEY]", timeout=30_000)
+    expect(form).to_contain_text("![no key](x) [secret KEY]")
 
     fill(form, "Command", shlex.join(command))
     click(form, "Test and list tools")
-    expect(form).to_contain_text("get_current_time", timeout=30_000)
+    expect(form).to_contain_text("get_current_time")
     form.get_by_text("No sign-off").first.click()
     settle(page)
     click(form, "Save MCP")
@@ -36,7 +36,7 @@ def test_a_server_is_tested_and_its_tools_are_marked_by_form_and_an_edit_keeps_i
     click(form, "Save MCP")
     expect(card).to_contain_text("Safe to repeat: get_current_time")
     click(card, "Check now")
-    expect(card).to_contain_text("Healthy", timeout=30_000)
+    expect(card).to_contain_text("Healthy")
     marked = {"free": ["get_current_time"], "repeatable": ["get_current_time"]}
     assert server.all("mcp")[0]["declaration"] == {"name": "time", "command": command, "env": {"KEY": None}, **marked}
     assert CANARY not in page.content()

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.agents import agent, publish
-from support.journey import choose, click, fill, go, settle
+from support.journey import choose, click, fill, go, new_window, settle
 from support.provider import provider
 
 EMAIL = "a@example.com"
@@ -13,7 +13,7 @@ EMAIL = "a@example.com"
 @pytest.fixture
 def guest(browser, server):
     """A second person's browser, which reaches nothing but this machine: the provider's pages name a CDN."""
-    with browser.new_context(viewport={"width": 1280, "height": 1000}) as window:
+    with new_window(browser) as window:
         window.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
         yield window.new_page()
     server.request("provider/delete")

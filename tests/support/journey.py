@@ -15,22 +15,38 @@ from support.waiting import PATIENCE_SECONDS, eventually
 API_KEY = "canary-7f3a9c1e5b"
 
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# The headless shell is Chromium without its own interface, which costs a fifth of a test.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 _MENUS = {"Explore": ("Map", "Topics", "Data", "Knowledge", "Notebook"), "Set up": ("Connections", "Team", "System")}
+# The largest form takes three programs several seconds of work, and a busy machine many times that.
+_PATIENCE_MS = 3 * PATIENCE_SECONDS * 1000
 
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+expect.set_options(timeout=_PATIENCE_MS)
 
 
 @contextmanager
-def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+def chromium(*flags):
+    path = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     if not path:
         pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=_OFFLINE) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=[*_OFFLINE, *flags]) as browser,
+    ):
         yield browser
 
 
+def new_window(browser, zone="UTC"):
+    """It has cookies of its own."""
+    window = browser.new_context(viewport={"width": 1280, "height": 1000}, timezone_id=zone, reduced_motion="reduce")
+    window.set_default_timeout(_PATIENCE_MS)
+    window.add_init_script(path=Path(__file__).with_name("bursts.js"))
+    return window
+
+
 def settle(page):
-    """Wait until the page is drawn."""
+    """Wait until the page is drawn, with the answer to whatever was last done on it."""
+    page.wait_for_function("() => !window.awaitsServer", polling=25)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     expect(page.locator("[data-stale=true]")).to_have_count(0)
 
