@@ -15,7 +15,7 @@ from wakeful.engine.settings import Settings
 FIELDS = ("topic", "agent", "subscriber", "task", "run", "step", "peer")
 """Of a line's `extra`, only these are written. Masking sees a line's message and traceback, and nothing more."""
 
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 log = logging.getLogger(__name__)
 

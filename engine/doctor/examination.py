@@ -46,7 +46,7 @@ def of_a_running_server(engine: "Engine") -> Iterator[Finding]:
             yield stored.key(settings, engine.home, reader)
             yield stored.nodes(nodes.live(engine), engine.node.version)
             yield stored.roles(reader, roster, engine.lease.nodes.values())
-            yield stored.agents(roster, unwell)
+            yield stored.agents(unwell)
             yield stored.retention(reader)
     except StoreUnavailable as error:
         yield _unreadable(settings, error)
@@ -90,7 +90,7 @@ def _of_the_contents(settings: Settings, reader: Reader, roster: Roster) -> Iter
         yield stored.nodes([nodes.view_of(each, now) for each in live], version("wakeful"))
     yield stored.roles(reader, roster, live or [Node(roles=list(settings.role))])
     last_seen = (each for each in reader.rows(Health) if each.word in BAD and each.agent not in roster.paused)
-    yield stored.agents(roster, {each.agent: each.word for each in last_seen})
+    yield stored.agents({each.agent: each.word for each in last_seen})
     yield stored.retention(reader)
 
 
@@ -106,5 +106,5 @@ def _of_the_machine(settings: Settings, roster: Roster, now: datetime) -> Iterat
 
 
 def _unreadable(settings: Settings, error: Exception) -> Finding:
-    why = " ".join(str(error).split())
+    why = str(error)
     return problem("database", why, _FOR_POSTGRES) if settings.database_url else problem("store", why, _FOR_DUCKDB)

@@ -1,11 +1,8 @@
 """What a check finds."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 from wakeful.engine.ops.shapes import View
-
-_MOST_NAMED = 5
 
 
 class Finding(View):
@@ -25,9 +22,3 @@ def warning(check: str, why: str, fix: str) -> Finding:
 
 def problem(check: str, why: str, fix: str) -> Finding:
     return Finding(check=check, verdict="problem", why=why, fix=fix)
-
-
-def listed(names: Iterable[str]) -> str:
-    names = list(names)
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

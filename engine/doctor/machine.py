@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 from wakeful.engine.backups import taking
 from wakeful.engine.declarations.agent import Agent
-from wakeful.engine.doctor.findings import Finding, listed, ok, problem, warning
+from wakeful.engine.doctor.findings import Finding, ok, problem, warning
 from wakeful.engine.home import Home
-from wakeful.engine.insight.amounts import LOW_ON_SPACE, OUT_OF_SPACE, age, size
+from wakeful.engine.insight.amounts import LOW_ON_SPACE, OUT_OF_SPACE, age, listed, size
 from wakeful.engine.outside.sandbox import Sandbox
 from wakeful.engine.refusals import Forbidden
 from wakeful.engine.settings import Settings

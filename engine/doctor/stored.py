@@ -4,9 +4,9 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 
 from wakeful.engine.backups import keys
-from wakeful.engine.doctor.findings import Finding, listed, ok, problem, warning
+from wakeful.engine.doctor.findings import Finding, ok, problem, warning
 from wakeful.engine.home import Home
-from wakeful.engine.insight.amounts import size
+from wakeful.engine.insight.amounts import listed, size
 from wakeful.engine.insight.nodes import NodeView, unheld_roles
 from wakeful.engine.roster import Roster
 from wakeful.engine.settings import Settings
@@ -86,12 +86,12 @@ def roles(reader: Reader, roster: Roster, live: Collection[Node]) -> Finding:
     return problem("roles", f"No node holds {needs}.", f"Start a node with {flags}.")
 
 
-def agents(roster: Roster, unwell: Mapping[str, str]) -> Finding:
+def agents(unwell: Mapping[str, str]) -> Finding:
     """`unwell` has a word for each agent that is."""
     if unwell:
         why = f"Unwell: {listed(f'{name} ({word})' for name, word in unwell.items())}."
         return warning("agents", why, "The console's first page, or `wakeful op agent/grid`, gives each cause and fix.")
-    return ok("agents", f"None of {len(roster.members):,} is unwell.")
+    return ok("agents", "None is unwell.")
 
 
 def retention(reader: Reader) -> Finding:

@@ -1,8 +1,11 @@
-"""Sizes and ages as a person would say them, and when a disk counts as nearly full."""
+"""Sizes, ages and lists as a person would say them, and when a disk counts as nearly full."""
+
+from collections.abc import Iterable
 
 LOW_ON_SPACE = 2 * 10**9
 OUT_OF_SPACE = 200 * 10**6
 
+_MOST_NAMED = 5
 _SIZES = (("TB", 10**12), ("GB", 10**9), ("MB", 10**6))
 _AGES = (("days", 86_400), ("h", 3600), ("min", 60))
 
@@ -15,3 +18,9 @@ def size(count: int) -> str:
 def age(seconds: float) -> str:
     unit, each = next((pair for pair in _AGES if seconds >= 2 * pair[1]), ("s", 1))
     return f"{seconds // each:,.0f} {unit}"
+
+
+def listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

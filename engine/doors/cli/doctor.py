@@ -3,7 +3,6 @@
 import fcntl
 import socket
 import sys
-import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -70,7 +69,7 @@ def _is_in_use(home: Path) -> bool:
 
 def _show(check: str, verdict: str, why: str, fix: str | None) -> int:
     start = f"{verdict:8} {check:11} "
-    print(start + why, flush=True)
+    print(start + " ".join(why.split()), flush=True)
     if fix:
-        print(textwrap.indent(f"Fix: {fix}", " " * len(start)), flush=True)
+        print(" " * len(start) + f"Fix: {fix}", flush=True)
     return _EXIT_CODES[verdict]

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from wakeful.engine.insight.amounts import age, size
+from wakeful.engine.insight.amounts import age, listed, size
 from wakeful.pages.widgets import layout, literal, live, session
 from wakeful.pages.widgets.session import Item
 from wakeful.pages.widgets.system import nodes
 
-_DATABASES = {"duckdb": "In DuckDB, in the home", "postgresql": "In PostgreSQL"}
+_DATABASES = {"duckdb": "In DuckDB", "postgresql": "In PostgreSQL"}
 _NOTICEABLE_SECONDS = 2
-_MOST_NAMED = 5
+# At its usual size, a million would not fit its card.
+_CSS = '<style>.st-key-system-figures [data-testid="stMetricValue"] { font-size: 1.5rem; font-weight: 600; }</style>'
 
 
 class _Figure(NamedTuple):
@@ -38,6 +39,7 @@ class _Shown(NamedTuple):
 
 def render() -> None:
     shown = live.watch(_look)
+    st.html(_CSS)
     with st.container():
         for words in shown.unheld:
             literal.alert(words)
@@ -70,19 +72,15 @@ def _figures(system: Item) -> Iterator[_Figure]:
     backlog, late = system["backlog"], system["clock_delay_seconds"]
     yield _Figure("Ready", f"{backlog['ready']:,}", _held(backlog) or "Waiting for a turn")
     yield _Figure("Running", f"{backlog['running']:,}", f"On {literal.counted(system['nodes'], 'node')}")
-    yield _Figure("Blocked", f"{backlog['blocked']:,}", "On a person, a time or a retry")
-    yield _Figure("Delay", _delay(backlog), "Of the oldest ready task")
-    yield _Figure("Clock", f"{age(late)} late" if late >= _NOTICEABLE_SECONDS else "On time", "Schedules and batches")
+    yield _Figure("Blocked", f"{backlog['blocked']:,}", "On a person or time")
+    yield _Figure("Delay", _delay(backlog), "Oldest ready task")
+    yield _Figure("Clock", f"{age(late)} late" if late >= _NOTICEABLE_SECONDS else "On time", "Slots and batches")
     yield _Figure("Store", size(system["store_bytes"]), _DATABASES[system["database"]])
 
 
 def _unheld(role: Item) -> str:
-    waiting = [*(f"the agent {name}" for name in role["agents"]), *(f"the folder {name}" for name in role["folders"])]
-    more = f" and {len(waiting) - _MOST_NAMED:,} more" if len(waiting) > _MOST_NAMED else ""
-    return (
-        f'No live node holds the role "{role["role"]}", needed by {", ".join(waiting[:_MOST_NAMED])}{more}.'
-        f" Start a node with --role {role['role']}."
-    )
+    name, needing = role["role"], listed([*role["agents"], *(f"the folder {each}" for each in role["folders"])])
+    return f'No live node holds the role "{name}", needed by {needing}. Start a node with --role {name}.'
 
 
 def _behind(agent: Item) -> _Behind:
