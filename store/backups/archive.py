@@ -2,21 +2,23 @@
 
 import io
 import shutil
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, Annotated, Any, NamedTuple
+from typing import IO, Annotated, Any, NamedTuple, cast
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-import zstandard
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, StringConstraints, ValidationError
 from pydantic_core import from_json, to_json
+from zstandard import ZstdCompressor, ZstdDecompressor
 
 from wakeful.store.errors import CannotOpen
 from wakeful.store.migrations import require_known
 
 _MANIFEST = "manifest.json"
 _BYTES_AT_ONCE = 4_000_000
+_ROWS_A_TURN = 100
 
 
 def _within(path: str) -> str:
@@ -71,12 +73,14 @@ class Writing:
         count = 0
         with (
             self._archive.open(_member_of(name), "w", force_zip64=True) as member,
-            zstandard.open(member, "wb") as packed,
-            io.BufferedWriter(packed, _BYTES_AT_ONCE) as lines,
+            ZstdCompressor().stream_writer(member, closefd=False) as packed,
+            io.BufferedWriter(cast("io.RawIOBase", packed), _BYTES_AT_ONCE) as lines,
         ):
             for row in rows:
                 lines.write(to_json(row, bytes_mode="hex") + b"\n")
                 count += 1
+                if count % _ROWS_A_TURN == 0:
+                    time.sleep(0)  # Or the engine's threads wait 5 ms for the GIL, many times a commit.
         return count
 
     def add_file(self, name: str, path: Path) -> int:
@@ -100,7 +104,10 @@ class Backup:
 
     def rows(self, table: str) -> Iterator[list[list[Any]]]:
         """A few megabytes at a time."""
-        with self._archive.open(_member_of(table)) as member, io.BufferedReader(zstandard.open(member, "rb")) as lines:
+        with (
+            self._archive.open(_member_of(table)) as member,
+            io.BufferedReader(ZstdDecompressor().stream_reader(member)) as lines,
+        ):
             while some := lines.readlines(_BYTES_AT_ONCE):
                 yield list(map(from_json, some))
 

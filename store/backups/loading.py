@@ -55,7 +55,8 @@ class Loaded:
         for table in layouts.lasting_tables():
             if sealed := [each for each in table.columns if each.name.startswith(SEALED)]:
                 needs_it = sa.or_(*(each.is_not(None) for each in sealed))
-                dropped += [f"{table.name} {key}" for (key,) in execute(sa.select(*table.primary_key).where(needs_it))]
+                keys = self._connection.scalars(sa.select(*table.primary_key).where(needs_it))
+                dropped += [f"{table.name} {key}" for key in keys]
                 # An ingress can wait for a new secret, and a package may own it.
                 stays = table is Ingress.table
                 execute(sa.update(table).values(dict.fromkeys(sealed)) if stays else sa.delete(table).where(needs_it))

@@ -47,7 +47,7 @@ def backup(
             else:
                 with claim:
                     key = _from_the_store(files, database_url, file)
-    print(f"Backed up to {file} ({file.stat().st_size / 10**6:,.1f} MB). Keep it private: it holds all your data.")
+    print(f"Backed up to {file} ({file.stat().st_size:,} bytes). Keep it private: it holds all your data.")
     print(
         f"The key to its secrets is not in it. Keep a copy of {key} somewhere else, or a restore must go without them."
     )

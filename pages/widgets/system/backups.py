@@ -1,6 +1,7 @@
 """Taking a backup, and downloading the latest."""
 
 import streamlit as st
+from pydantic import ByteSize
 
 from wakeful.pages.widgets import acting, literal, session
 
@@ -15,9 +16,11 @@ def render() -> None:
         literal.quiet("Only an owner can take a backup.")
         return
     literal.quiet(_ABOUT)
+    acting.outcome()
     if latest := session.call("backup/get")["latest"]:
+        size = ByteSize(latest["bytes"]).human_readable(decimal=True, separator=" ")
         literal.text(
-            f"The latest was taken at {session.local(latest['taken_at'])}, and is {latest['bytes'] / 10**6:,.1f} MB.",
+            f"The latest was taken at {session.local(latest['taken_at'])}, and is {size}.",
             strong=True,
             quiet=f"The key to its secrets is not in it. Keep a copy of {latest['key']} somewhere else.",
         )
