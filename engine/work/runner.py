@@ -10,6 +10,7 @@ from wakeful.engine.refusals import Refusal
 from wakeful.engine.work import endings
 from wakeful.engine.work.outcomes import Done, Failed, Halt, Halted, Interrupted, Outcome, Waiting
 from wakeful.engine.work.runs import Run
+from wakeful.store.errors import StoreUnavailable
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
 
@@ -44,6 +45,8 @@ async def attempt(run: Run) -> Outcome:
         return Interrupted()
     except Refusal as refusal:
         return Halted.of(Failed(refusal.message))
+    except StoreUnavailable as error:
+        return Halted.of(Failed(str(error), passing=True))
     except Exception as error:
         return _broke(run, error)
 

@@ -33,19 +33,21 @@ class Postgres(Database):
 
     def __init__(self, url: str) -> None:
         try:
-            self.engine = sa.create_engine(
+            engine = sa.create_engine(
                 sa.make_url(url).set(drivername="postgresql+psycopg"),
                 connect_args=_CONNECTING,
-                isolation_level="REPEATABLE READ",  # A reader sees one snapshot, as on DuckDB.
+                # For the writer, even when it reconnects: it must see what was committed while it awaited its turn.
+                isolation_level="READ COMMITTED",
                 max_overflow=20,
                 pool_pre_ping=True,
                 hide_parameters=True,
             )
         except (ValueError, sa.exc.ArgumentError):
             raise CannotOpen("The database URL cannot be read. Write postgresql://USER@HOST:PORT/NAME.") from None
-        notice_silence(self.engine)
-        # Its snapshot must be taken after the lock, and not before. Nobody else writes while it holds that.
-        self._writer = self.engine.execution_options(isolation_level="READ COMMITTED").connect()
+        notice_silence(engine)
+        self._writer = engine.connect()
+        # A reader sees one snapshot, as on DuckDB.
+        self.engine = engine.execution_options(isolation_level="REPEATABLE READ")
         self.lease = self._lease = PostgresLease(self.engine, partial(Reader, self))
 
     @contextmanager

@@ -24,6 +24,7 @@ from wakeful.engine.routing.jinja import TemplateError
 from wakeful.engine.routing.templates import Scope
 from wakeful.engine.work.outcomes import Failed, Halt
 from wakeful.engine.work.runs import Run
+from wakeful.store.errors import StoreUnavailable
 
 
 async def carry_out(run: Run, reaction: Reaction, scope: Scope) -> Any:
@@ -73,7 +74,7 @@ class _Playing:
     def play(self) -> Any:
         try:
             return self.session.play(self._call)
-        except (Halt, Broke):
+        except (Halt, Broke, StoreUnavailable):
             raise
         except BaseException as error:
             self.failed_steps = tuple(failed_steps_behind(error))

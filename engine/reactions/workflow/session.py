@@ -19,6 +19,7 @@ from wakeful.engine.reactions.workflow.history import History
 from wakeful.engine.reactions.workflow.loop import Loop, disregard
 from wakeful.engine.work.outcomes import Failed, Halt, Halted
 from wakeful.engine.work.runs import Run
+from wakeful.store.errors import StoreUnavailable
 
 # How long a branch that waits for something other than a step, such as `asyncio.sleep`, is waited for.
 _SECONDS_BEFORE_A_HALT, _SECONDS_BEFORE_A_MISMATCH = 2, 30
@@ -173,7 +174,7 @@ class Session:
     def _came_back(self, task: asyncio.Task[Any]) -> None:
         self._in_flight.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            self._ending = self._ending or (error if isinstance(error, Halt) else Broke(error))
+            self._ending = self._ending or (error if isinstance(error, Halt | StoreUnavailable) else Broke(error))
 
     def _still_matters(self, call: Call) -> bool:
         """A wait that the code has cancelled is not waited for, but a send in doubt is never passed over."""
