@@ -6,6 +6,7 @@ from functools import partial
 
 from pydantic import TypeAdapter
 
+from wakeful.engine.backups.restored import Restored
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.request import HttpRequest
 from wakeful.engine.declarations.values import Duration, spell
@@ -61,6 +62,8 @@ class Heartbeats(Service):
 
     def tick(self, commit: Commit) -> None:
         """A ping follows a commit that the clock began, so it vouches for both the clock and the store."""
+        if self.engine.service(Restored).unresumed:
+            return
         if self.current and self.current[0].next_at <= commit.now:
             saved, request = commit.need(Heartbeat, NAME), self.current[1]
             every = TypeAdapter(Duration).validate_python(saved.every)

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from functools import cached_property, partial
 
 from wakeful.engine import journal
+from wakeful.engine.backups.restored import Restored
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.channel import Channel
 from wakeful.engine.notices import delivery
@@ -105,6 +106,8 @@ class Channels(Service):
                 self._set_due(commit, saved, _next_turn(saved, commit.now))
 
     def tick(self, commit: Commit) -> None:
+        if self.engine.service(Restored).unresumed:
+            return
         for name, channel in self.by_name.items():
             if channel.is_due(commit.now) and self.engine.chores.claim(commit, _label(name)):
                 commit.after_commit.append(partial(self.engine.spawn, [partial(self._tell, name)]))

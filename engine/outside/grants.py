@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from wakeful.engine import journal
+from wakeful.engine.backups.restored import Restored
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.outside import tokens
@@ -43,6 +44,8 @@ class Grants(Service):
 
     def tick(self, commit: Commit) -> None:
         """A person's grant is renewed even while unused: it might lapse, and its death should be known early."""
+        if self.engine.service(Restored).unresumed:
+            return
         for name, secret in self.engine.secrets.by_name.items():
             if secret.state == "connected" and _needs_a_person(secret) and self._is_due(secret, commit.now):
                 commit.after_commit.append(partial(self.engine.spawn, [partial(self._keep_alive, name)]))
