@@ -8,8 +8,7 @@ from support.forks import Forked
 @pytest.fixture
 def doomed(wakeful):
     """A server in a process of its own, not yet started, with the home, database and clock of `wakeful`."""
-    server = Forked(wakeful.home, wakeful.settings["database_url"])
-    server.clock = wakeful.clock
+    server = Forked(wakeful.home, wakeful.settings["database_url"], wakeful.clock)
     yield server
     server.kill()
 

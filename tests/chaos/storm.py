@@ -113,8 +113,8 @@ def run(folder, *, deliveries, blows, seed, nodes=False, lease=tampering.REAL_LE
         receiver = stack.enter_context(Receiver())
         fleet = stack.enter_context(Fleet(folder, 3, database.url) if database else Fleet(folder, 1))
         fleet.tamperings = (partial(tampering.lease_of, lease), *tamperings)
+        install(fleet.nodes[0], workload.WORKFLOW)
         for node in fleet.nodes:
-            install(node, workload.WORKFLOW)
             fleet.start(node)
         storm, striker = Storm(fleet, receiver, chance), Blows(fleet, chance, database, lease)
         storm.rage(deliveries, plan := striker.plan(blows))

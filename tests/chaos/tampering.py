@@ -78,15 +78,14 @@ def lose_answers(is_lost, server):
 
 
 def lose_the_answer_to_the_first_step(server):
-    save, saves = Step.save, []
+    record, recorded, fates = Step.record, threading.Event(), iter([True])
 
-    def noted(*given, **named):
-        saves.append(True)
-        save(*given, **named)
+    def noted(*given):
+        recorded.set()
+        return record(*given)
 
-    patch.object(Step, "save", noted).start()
-    fates = iter([True])
-    lose_answers(lambda: saves and next(fates, False), server)
+    patch.object(Step, "record", noted).start()
+    lose_answers(lambda: recorded.is_set() and next(fates, False), server)
 
 
 def break_the_dedupe(server):

@@ -20,8 +20,8 @@ async def flow(wf, url):
 @pytest.fixture
 def killed_after_each(wakeful, doomed, outside):
     """Kills a task's server once for each of its steps, and gives the one that starts after that."""
-    wakeful.stop()
     install(wakeful, WORKFLOW)
+    wakeful.stop()
     die = partial(die_at, "step.saved")
 
     def play(do, steps):

@@ -10,6 +10,7 @@ SECRET = "hush"
 KINDS = ("plain", "idempotent", "pipeline", "workflow", "signoff")
 """Each is an agent, and the kind of delivery that wakes it."""
 CONCURRENCY = {"plain": 4, "idempotent": 4, "pipeline": 8, "workflow": 12, "signoff": 6, "echo": 6, "clock": 1}
+RETRY = {"attempts": 100, "backoff": "100ms"}
 
 WORKFLOW = """
 async def flow(wf, title, url):
@@ -21,7 +22,6 @@ async def flow(wf, title, url):
 """
 
 _TITLE = "{{ event.data.title }}"
-_RETRY = {"attempts": 100, "backoff": "100ms"}
 
 
 def set_up(fleet, receiver):
@@ -87,5 +87,5 @@ def _put(fleet, receiver, name, do, trigger, title=_TITLE):
         {"host": receiver.strict, "signoff": "always" if name == "signoff" else "never"},
         {"host": receiver.idempotent, "signoff": "never", "idempotent": True},
     ]
-    declared = agent(do, trigger, name=name, subscriber={"title": title, "retry": _RETRY}, outside=rules)
+    declared = agent(do, trigger, name=name, subscriber={"title": title, "retry": RETRY}, outside=rules)
     fleet.op("agent/put", **declared, concurrency=CONCURRENCY[name], permissions=["*"])

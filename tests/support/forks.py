@@ -45,17 +45,16 @@ def _forks():
 class Forked(Driver):
     """An `InProcess` server in a process of its own. A tampering is a function of that server, called there."""
 
-    def __init__(self, home, database_url=None, **settings):
-        self.home, self.clock, self.process = home, wall_clock, None
-        self.log = home.with_suffix(".log")
-        self.http = httpx.Client(trust_env=False, verify=False, timeout=PATIENCE_SECONDS)
-        self._settings = {"database_url": database_url, **settings}
+    def __init__(self, home, database_url=None, clock=wall_clock, **settings):
+        self._server = InProcess(home, database_url, **settings)
+        self._server.clock = clock
+        self.home, self.log, self.process = home, home.with_suffix(".log"), None
+        self.http = httpx.Client(base_url=self._server.url, trust_env=False, verify=False, timeout=PATIENCE_SECONDS)
 
     def launch(self, *tamperings):
         """Tamper with it and start it, without waiting."""
         self._pipe, its_end = _forks().Pipe()
-        arguments = (self.home, self._settings, self.clock, self.log, tamperings, its_end)
-        process = _forks().Process(target=_live, args=arguments, daemon=True)
+        process = _forks().Process(target=_live, args=(self._server, self.log, tamperings, its_end), daemon=True)
         with its_end:
             process.start()
         self.process = process
@@ -65,8 +64,7 @@ class Forked(Driver):
         """False if it ends first."""
         assert self._pipe.poll(3 * PATIENCE_SECONDS), f"It did not start. {self.log.read_text()}"
         with suppress(EOFError):
-            self.http.base_url = self._pipe.recv()
-            return True
+            return self._pipe.recv()
         self.process.join()
         return False
 
@@ -102,15 +100,14 @@ class Forked(Driver):
             self.process.join()
 
 
-def _live(home, settings, clock, log, tamperings, pipe):
+def _live(server, log, tamperings, pipe):
     gc.freeze()
     with log.open("a") as file:
         os.dup2(file.fileno(), 2)
-    server = InProcess(home, **settings)
-    server.clock = clock
     for tampering in tamperings:
         tampering(server)
-    pipe.send(server.start().url)
+    server.start()
+    pipe.send(True)
     with suppress(EOFError):
         while True:
             pipe.recv()(server)
