@@ -20,17 +20,11 @@ def require_room(commit: Commit, news: Sequence[News], source: str, actor: str) 
 
     It comes before any change, so that a refusal does not undo the batch that it is in.
     """
-    if not any(
-        _is_behind(commit, member.name) for topic, _, _ in news for member, _ in commit.engine.roster.listening(topic)
-    ):
-        return
-    woken = set()
-    for topic, body, key in news:
-        if not is_stored(commit, key):
-            event = Event(id=0, time=commit.now, topic=topic, source=source, actor=actor)
-            event.data = body.data
-            woken.update(_woken_by(commit, event))
-    require_one_with_room(commit, woken)
+    for topic, _, _ in news:
+        for member, _ in commit.engine.roster.listening(topic):
+            if _is_behind(commit, member.name):
+                return require_one_with_room(commit, set(_woken_by(commit, news, source, actor)))
+    return None
 
 
 def require_one_with_room(commit: Commit, agents: set[str]) -> None:
@@ -51,10 +45,13 @@ def _is_behind(commit: Commit, agent: str) -> bool:
     return commit.engine.dispatcher.backlog(agent) >= commit.engine.settings.max_backlog
 
 
-def _woken_by(commit: Commit, event: Event) -> Iterator[str]:
+def _woken_by(commit: Commit, news: Sequence[News], source: str, actor: str) -> Iterator[str]:
     roster = commit.engine.roster
-    for member, subscriber in roster.listening(event.topic):
-        wake = wakes.Wake(event, member, subscriber, judge(member.declared, member.caller, subscriber, event))
-        is_held_back = roster.is_paused(member.name, subscriber.name) or wakes.duplicate_of(commit, wake)
-        if wake.verdict.word in WANTED and not is_held_back:
-            yield member.name
+    for topic, body, key in news:
+        event = Event(id=0, time=commit.now, topic=topic, source=source, actor=actor)
+        event.data = body.data
+        for member, subscriber in () if is_stored(commit, key) else roster.listening(topic):
+            wake = wakes.Wake(event, member, subscriber, judge(member.declared, member.caller, subscriber, event))
+            is_held_back = roster.is_paused(member.name, subscriber.name) or wakes.duplicate_of(commit, wake)
+            if wake.verdict.word in WANTED and not is_held_back:
+                yield member.name

@@ -1,7 +1,7 @@
 """Letting in what a known sender brings, within its limits, and telling the operator what was turned away."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
@@ -44,22 +44,19 @@ class Intake(Service):
         """How many of each sender's requests were turned away since the start, and why the last was."""
         self._told: dict[str, int] = {}
 
-    def count_call(self, caller: str) -> None:
-        if refusal := self._take(caller, 1, self.engine.clock()):
-            self._tally(caller, refusal)
-            raise refusal
-
-    @contextmanager
-    def holding(self, sender: str, size: int) -> Iterator[None]:
-        """While a request with a body of this size is being answered."""
+    @asynccontextmanager
+    async def calling(self, caller: str, read_body: Callable[[], Awaitable[bytes]]) -> AsyncIterator[bytes]:
+        """The body of a call that is within its caller's limits. It counts against them until the block ends."""
         try:
-            self._unanswered.hold(sender, size)
+            if too_fast := self._take(caller, 1, self.engine.clock()):
+                raise too_fast
+            self._unanswered.hold(caller, len(body := await read_body()))
             try:
-                yield
+                yield body
             finally:
-                self._unanswered.release(sender, size)
+                self._unanswered.release(caller, len(body))
         except (TooMany, StoreUnavailable) as refusal:
-            self._tally(sender, refusal)
+            self._tally(caller, refusal)
             raise
 
     async def deliver(
@@ -76,11 +73,15 @@ class Intake(Service):
             return store(commit)
 
         try:
-            with self.holding(source, size):
-                if too_fast and len(keys) < len(news):
-                    raise too_fast
+            if too_fast and len(keys) < len(news):
+                raise too_fast
+            self._unanswered.hold(source, size)
+            try:
                 return await self.engine.write(admit, *keys)
+            finally:
+                self._unanswered.release(source, size)
         except (TooMany, StoreUnavailable) as refusal:
+            self._tally(source, refusal)
             loss = Loss(now, f"Deliveries were turned away, and their sender may not send them again. {refusal}")
             self.losses.update((topic, loss) for topic, _, _ in news)
             raise

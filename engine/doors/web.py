@@ -1,8 +1,9 @@
 """What the HTTP doors share: the engine, a bounded body, and refusals as responses."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import Any
 
 from starlette.requests import HTTPConnection, Request
@@ -74,14 +75,8 @@ def _require_size(engine: Engine, size: int) -> None:
         raise TooLarge(f"The body is over the limit of {limit / 10**6:g} MB ({limit:d} bytes), which --max-body sets.")
 
 
-@asynccontextmanager
-async def admitted(request: Request, caller: Caller) -> AsyncIterator[bytes]:
-    """The body of a call that is within its caller's limits. It counts against them until the block ends."""
-    intake = engine_of(request).service(Intake)
-    intake.count_call(caller.actor)
-    body = await body_of(request, caller.actor)
-    with intake.holding(caller.actor, len(body)):
-        yield body
+def admitted(request: Request, caller: Caller) -> AbstractAsyncContextManager[bytes]:
+    return engine_of(request).service(Intake).calling(caller.actor, partial(body_of, request, caller.actor))
 
 
 async def only_post(request: Request) -> Response:
