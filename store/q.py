@@ -118,7 +118,10 @@ class Compiler:
         same_kind = self._database.json_is(column, path, _KINDS[type(value)])
         text = self._database.json_text(column, path)
         if isinstance(value, Decimal):
-            test = compare(self._database.number(sa.case((same_kind, text)), value), sa.literal(value))
+            exact = compare(self._database.number(sa.case((same_kind, text)), value), sa.literal(value))
+            # A number too large for the database is beyond any value that `q` takes, so its sign decides.
+            sign = sa.case((text.startswith("-"), -1), else_=1)
+            test: Condition = sa.func.coalesce(exact, compare(sign, 0))
         else:
             test = compare(_in_code_order(text, compare), str(value).lower() if isinstance(value, bool) else value)
         # Types are strict: the text '5' differs from the number 5, and is neither more nor less.
