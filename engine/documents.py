@@ -34,11 +34,7 @@ def read(json: bytes, what: str) -> tuple[Any, bytes]:
 def _mended(json: bytes) -> bytes:
     """Without a byte-order mark, and with U+FFFD for half an emoji, which JavaScript writes when it cuts text short."""
     json = json.removeprefix(BOM_UTF8)
-    return (
-        _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], json)
-        if b"\\u" in json and _SURROGATE.search(json)
-        else json
-    )
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], json) if _SURROGATE.search(json) else json
 
 
 def dump(document: Any, indent: int | None = None) -> bytes:

@@ -52,7 +52,9 @@ def caused_by(task: Task | None) -> dict[str, Any]:
 
 def tell(commit: Commit, task: Task, topic: str, detail: str | None = None, step: str | None = None) -> Event:
     """Add a lifecycle event: one line in the story of a task."""
-    hide = commit.engine.masks.hide
+    title = task.title
+    if masks := commit.engine.masks:
+        title, detail = masks.hide(title), masks.hide(detail)
     event = Event(
         time=commit.now,
         topic=topic,
@@ -63,8 +65,8 @@ def tell(commit: Commit, task: Task, topic: str, detail: str | None = None, step
         task=task.id,
         run=task.run or None,
         step=step,
-        title=hide(task.title),
-        detail=hide(detail),
+        title=title,
+        detail=detail,
     )
     commit.unrouted.append(commit.add(event))
     return event

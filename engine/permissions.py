@@ -6,6 +6,7 @@ A permission is `noun/verb` or `noun/verb:scope`, and `*` stands for any text in
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from wakeful.engine.refusals import Forbidden
 
@@ -81,7 +82,8 @@ def actor_of(agent: str) -> str:
     return _AGENT + agent
 
 
-def _allows(permissions: Iterable[str], wanted: str) -> bool:
+@lru_cache(maxsize=10_000)
+def _allows(permissions: tuple[str, ...], wanted: str) -> bool:
     op, _, scope = wanted.partition(":")
     for held in permissions:
         held_op, _, held_scope = held.partition(":")

@@ -1,9 +1,9 @@
 """The declarations in force, in memory, and indexed by topic."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 
 from wakeful.engine import desks
 from wakeful.engine.commit import Commit
@@ -77,6 +77,7 @@ class Roster:
         self.paused: dict[str, datetime] = {}
         """When each paused `agent`, `agent/subscriber` or `EVERYTHING` was paused."""
         self._index: TopicIndex[tuple[Member, str]] = TopicIndex()
+        self.listening = lru_cache(maxsize=1000)(self._listening)
         for saved in declarations:
             self.put(saved.agent, None if saved.document is None else Member(saved, self.accounts), saved.id)
 
@@ -127,6 +128,7 @@ class Roster:
             for subscriber in member.listeners.values():
                 self._index.add(pattern_of(name, subscriber), (member, subscriber.name))
         self.version = version
+        self.listening.cache_clear()
 
     def remember(self, gone: Member) -> None:
         self.deleted[gone.name] = gone
@@ -182,9 +184,8 @@ class Roster:
     def by_name(self) -> list[Member]:
         return sorted(self.members.copy().values(), key=lambda member: member.name)
 
-    def listening(self, topic: str) -> Iterator[tuple[Member, Subscriber]]:
-        for member, name in self._index.matching(topic):
-            yield member, member.listeners[name]
+    def _listening(self, topic: str) -> list[tuple[Member, Subscriber]]:
+        return [(member, member.listeners[name]) for member, name in self._index.matching(topic)]
 
     def is_paused(self, agent: str, subscriber: str) -> bool:
         paused = self.paused

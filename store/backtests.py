@@ -61,7 +61,7 @@ class Copying(Transaction):
 
     def adopt(self, row: R) -> R:
         """Add a row under the id that it has."""
-        self._tracked[type(row)].append((row, None))
+        (met := self._tables[type(row)]).added.append(row)
+        met.remember(row, row)
         self._writes += 1
-        self._remember(row, row)
         return row

@@ -1,5 +1,6 @@
 """Rows to add to one table and rows to change in it, written with one statement each."""
 
+from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -31,7 +32,7 @@ _PYTHON_TYPES: dict[type[sa.types.TypeEngine[Any]], type | None] = {
     sa.Boolean: bool,
 }
 _TYPES = {kind.__name__: kind for kind in _PYTHON_TYPES}
-_FROM_JSON: dict[type | None, Callable[[str], Any]] = {datetime: datetime.fromisoformat, bytes: bytes.fromhex}
+_FROM_JSON: dict[type | None, Callable[[str], Any]] = {datetime: datetime.fromisoformat, bytes: b64decode}
 
 
 @dataclass
@@ -51,10 +52,13 @@ class Changes:
             (self.added if key in self.added else self.changed)[key] = values
         self.columns |= later.columns
 
-    def fit_their_columns(self) -> bool:
-        """Whether every value is surely one that its column takes."""
-        by_column = zip(*self.added.values(), *self.changed.values(), strict=True)
-        return all(map(_fits, self.shape.table.columns, by_column))
+    def are_surely_valid(self) -> bool:
+        """Whether every value is one that its column takes, and every row passes the table's checks."""
+        columns = zip(*self.added.values(), *self.changed.values(), strict=True)
+        by_name = dict(zip(self.shape.names, columns, strict=True))
+        return all(map(_fits, self.shape.table.columns, by_name.values())) and all(
+            all(map(rule.holds, *map(by_name.__getitem__, rule.columns))) for rule in self.shape.rules
+        )
 
     def write(self, database: Database, connection: sa.Connection) -> None:
         table, names, primary = self.shape.table.name, self.shape.names, self.shape.primary

@@ -8,7 +8,18 @@ import sqlalchemy as sa
 
 from wakeful.store.overflow import LargeJson
 from wakeful.store.reader import Reader
-from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial, set_only_while
+from wakeful.store.rows import (
+    Instant,
+    Json,
+    Row,
+    Text,
+    column,
+    in_use_while,
+    one_of,
+    postgres_index,
+    serial,
+    set_only_while,
+)
 from wakeful.store.tasks import Step, Task
 
 EffectStatus = Literal["waiting", "ready", "sending", "sent", "failed", "unknown", "rejected", "cancelled"]
@@ -17,7 +28,11 @@ SignoffStatus = Literal["open", "approved", "rejected", "returned", "answered", 
 
 
 class Effect(Row, table=True):
-    __table_args__ = (one_of("status", get_args(EffectStatus)), postgres_index("effect_by_task", "task"))
+    __table_args__ = (
+        one_of("status", get_args(EffectStatus)),
+        postgres_index("effect_by_task", "task"),
+        in_use_while("status", lambda status: status == "sending"),
+    )
 
     id: int = serial()
     agent: str = column(Text)

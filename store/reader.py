@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from wakeful.store.databases.base import Database
-from wakeful.store.rows import Row, shape_of
+from wakeful.store.rows import Row, row_from, shape_of
 from wakeful.store.sight import Sight
 
 R = TypeVar("R", bound=Row)
@@ -48,4 +48,4 @@ class Reader:
         return next(iter(self.rows(model, model.c[by or shape_of(model).primary] == key)), None)
 
     def _build(self, model: type[R], values: Sequence[Any]) -> R:
-        return model(**dict(zip(shape_of(model).names, values, strict=True)))
+        return row_from(model, values)

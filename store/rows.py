@@ -1,21 +1,32 @@
 """The base of every table, and the column types that behave alike on both databases."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import cache, lru_cache
+from functools import cache
 from hashlib import blake2b
 from operator import itemgetter
-from typing import Any, ClassVar, Self
+from types import SimpleNamespace
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
+import msgspec
 import sqlalchemy as sa
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json, to_json, to_jsonable_python
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 from sqlmodel.main import SQLModelMetaclass
 
-Rule = Callable[[Mapping[str, Any]], bool]
+
+class Rule(NamedTuple):
+    """A CHECK constraint, as Python can test it."""
+
+    columns: tuple[str, ...]
+    holds: Callable[..., bool]
+
 
 _MAPPINGS = registry()
+
+as_json = msgspec.json.Encoder(enc_hook=to_jsonable_python).encode
+"""Bytes become base64, and a number that is not finite becomes null."""
 
 
 class Text(sa.TypeDecorator[str]):
@@ -34,7 +45,7 @@ class Json(sa.TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
-        return None if value is None else to_json(value, inf_nan_mode="null").decode()
+        return None if value is None else as_json(value).decode()
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
         return None if value is None else from_json(value)
@@ -47,15 +58,10 @@ class Instant(sa.TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and _naive_utc(value)
+        return value and value.astimezone(UTC).replace(tzinfo=None)
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
-
-
-@lru_cache(maxsize=64)  # Every row of a commit has the same time.
-def _naive_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(tzinfo=None)
 
 
 def encoded(kind: sa.types.TypeEngine[Any], values: Sequence[Any], dialect: sa.Dialect) -> Sequence[Any]:
@@ -63,7 +69,11 @@ def encoded(kind: sa.types.TypeEngine[Any], values: Sequence[Any], dialect: sa.D
     if not isinstance(kind, sa.TypeDecorator):
         return values
     encode = kind.process_bind_param
-    return [None if value is None else encode(value, dialect) for value in values]
+    if isinstance(kind, Json):
+        return [None if value is None else encode(value, dialect) for value in values]
+    # Most columns hold a few values many times over.
+    distinct = {value: encode(value, dialect) for value in set(values)}
+    return list(map(distinct.__getitem__, values))
 
 
 def column(kind: type[sa.types.TypeEngine[Any]], **options: Any) -> Any:
@@ -76,18 +86,25 @@ def serial() -> Any:
 
 
 def one_of(name: str, values: tuple[str, ...]) -> sa.CheckConstraint:
-    return _check(f"known_{name}", sa.column(name).in_(values), lambda row: row[name] in values)
+    return _check(f"known_{name}", sa.column(name).in_(values), Rule((name,), values.__contains__))
 
 
 def set_only_while(rule: str, name: str, statuses: tuple[str, ...]) -> sa.CheckConstraint:
     """A column that has a value in these statuses, and in no other."""
     condition = sa.column("status").in_(statuses) == sa.column(name).is_not(None)
-    return _check(rule, condition, lambda row: (row["status"] in statuses) == (row[name] is not None))
+    return _check(
+        rule, condition, Rule(("status", name), lambda status, value: (status in statuses) == (value is not None))
+    )
 
 
-def _check(name: str, condition: sa.ColumnElement[bool], holds: Rule) -> sa.CheckConstraint:
-    # A staged row meets the database only after its commit was answered, so the stage asks `holds` first.
-    return sa.CheckConstraint(condition, name=name, info={"holds": holds})
+def _check(name: str, condition: sa.ColumnElement[bool], rule: Rule) -> sa.CheckConstraint:
+    # A staged row meets the database only after its commit was answered, so the stage tests the rule first.
+    return sa.CheckConstraint(condition, name=name, info={"rule": rule})
+
+
+def in_use_while(name: str, holds: Callable[[Any], bool]) -> dict[str, Any]:
+    """The last of a table's arguments, if the writer should keep some of its rows at hand."""
+    return {"info": {"in_use": Rule((name,), holds)}}
 
 
 def postgres_index(name: str, *columns: str, where: str | None = None) -> sa.Index:
@@ -101,10 +118,8 @@ def digest(*parts: str) -> str:
     return blake2b(to_json(parts), digest_size=16).hexdigest()
 
 
-class Changed:
-    """Counts changes to rows, so that the writer can tell whether a command that failed had made any."""
-
-    times = 0
+edits = SimpleNamespace(count=0)
+"""Counts changes to rows, so that the writer can tell whether a command that failed had made any."""
 
 
 class _TableOnly(SQLModelMetaclass):
@@ -114,7 +129,14 @@ class _TableOnly(SQLModelMetaclass):
         super().__init__(*args, **kwargs)
         if (table := vars(self).get("__table__")) is not None:
             _MAPPINGS.dispose()
+            fields = vars(self)["__pydantic_fields__"]
+            type.__setattr__(
+                self, "_defaults", {name: each.default for name, each in fields.items() if not each.is_required()}
+            )
             self.table, self.c = table, table.c
+
+    def __call__(self, **columns: Any) -> Any:
+        return _row_of(self, self._defaults | columns)
 
 
 class Row(SQLModel, metaclass=_TableOnly, registry=_MAPPINGS):
@@ -126,20 +148,24 @@ class Row(SQLModel, metaclass=_TableOnly, registry=_MAPPINGS):
     table: ClassVar[sa.Table]
     c: ClassVar[sa.ColumnCollection[str, sa.Column[Any]]]
 
-    def __new__(cls, **columns: Any) -> Self:
-        return object.__new__(cls)
-
-    def __init__(self, **columns: Any) -> None:
-        self.__dict__.update(_defaults(type(self)), **columns)
-
     def __setattr__(self, name: str, value: Any) -> None:
         self.__dict__[name] = value
-        Changed.times += 1
+        edits.count += 1
 
 
-@cache
-def _defaults(model: type[Row]) -> dict[str, Any]:
-    return {name: field.default for name, field in model.model_fields.items() if not field.is_required()}
+R = TypeVar("R", bound=Row)
+
+
+def _row_of(model: Any, columns: dict[str, Any]) -> Any:
+    row = object.__new__(model)
+    object.__setattr__(row, "__dict__", columns)
+    return row
+
+
+def row_from(model: type[R], values: Sequence[Any]) -> R:
+    """From the values of all its columns, in their order."""
+    row: R = _row_of(model, dict(zip(shape_of(model).names, values, strict=True)))
+    return row
 
 
 class Shape:
@@ -156,9 +182,12 @@ class Shape:
         """The primary key's position among a row's values."""
         self.serial = primary.name == "id"
         self.rules: list[Rule] = [
-            each.info["holds"] for each in table.constraints if isinstance(each, sa.CheckConstraint)
+            each.info["rule"] for each in table.constraints if isinstance(each, sa.CheckConstraint)
         ]
         self.unique = (self.primary, *(each.name for each in table.columns if each.unique))
+        self.in_use: Rule | None = table.info.get("in_use")
+        self.chosen = self.unique[self.serial :]
+        """The unique columns whose values a command gives."""
 
 
 @cache

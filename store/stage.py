@@ -9,11 +9,11 @@ many, and at start. Both moves are ordinary transactions, so a crash at any poin
 from collections.abc import Iterable
 
 import sqlalchemy as sa
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from wakeful.store.changes import Changes, Values
 from wakeful.store.databases.base import Database
-from wakeful.store.rows import Row, Shape, Text
+from wakeful.store.rows import Row, Shape, Text, as_json
 
 _MOST_CHARACTERS = 8_000_000
 _MOST_ROWS = 40_000
@@ -48,9 +48,9 @@ class Stage:
         """Write changes to `staged`, if they fit. Once that has committed, pass the result to `hold`."""
         if not self._database.stages_commits or sum(map(len, changes)) > _MOST_ROWS:
             return None
-        if not all(each.fit_their_columns() for each in changes):
+        if not all(each.are_surely_valid() for each in changes):
             return None
-        text = to_json([each.document() for each in changes], bytes_mode="hex", inf_nan_mode="null").decode()
+        text = as_json([each.document() for each in changes]).decode()
         if self._characters + len(text) > _MOST_CHARACTERS:
             return None
         connection.exec_driver_sql("INSERT INTO staged VALUES (?, ?)", (self._commits, text))

@@ -8,7 +8,18 @@ import sqlalchemy as sa
 
 from wakeful.store.overflow import LargeJson
 from wakeful.store.reader import Reader
-from wakeful.store.rows import Instant, Json, Row, Text, column, one_of, postgres_index, serial, set_only_while
+from wakeful.store.rows import (
+    Instant,
+    Json,
+    Row,
+    Text,
+    column,
+    in_use_while,
+    one_of,
+    postgres_index,
+    serial,
+    set_only_while,
+)
 
 TaskStatus = Literal["ready", "running", "blocked", "done", "failed", "cancelled"]
 UNFINISHED = ("ready", "running", "blocked")
@@ -26,6 +37,7 @@ class Task(Row, table=True):
         postgres_index("task_by_node", "node", where="node IS NOT NULL"),
         postgres_index("task_by_agent", "agent", "id"),
         postgres_index("task_by_event", "event"),
+        in_use_while("node", bool),
     )
 
     id: int = serial()

@@ -7,16 +7,17 @@ command's `if` as good as a guarded update.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, count
-from operator import is_not
-from typing import Any, NamedTuple, cast
+from itertools import chain, compress, count
+from operator import is_not, itemgetter
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from wakeful.store.changes import Changes, Values
 from wakeful.store.databases.base import Database
+from wakeful.store.in_use import InUse
 from wakeful.store.reader import R, Reader
-from wakeful.store.rows import Changed, Row, shape_of
+from wakeful.store.rows import Row, edits, row_from, shape_of
 from wakeful.store.stage import Stage
 from wakeful.store.turns import News
 
@@ -30,6 +31,7 @@ class Link(NamedTuple):
     database: Database
     connection: sa.Connection
     stage: Stage
+    in_use: InUse
     serials: dict[type[Row], Iterator[int]]
 
 
@@ -41,17 +43,52 @@ class Key(NamedTuple):
     by: str | None = None
 
 
+class _Met:
+    """The rows of one table that a transaction has fetched or added."""
+
+    def __init__(self, model: type[Row]) -> None:
+        self.shape = shape = shape_of(model)
+        self.by: dict[str, dict[object, Row | None]] = {name: {} for name in shape.unique}
+        """By each unique column. None is a row that is known not to be there."""
+        self.by_key = self.by[shape.primary]
+        self.added: list[Row] = []
+        self.written: list[Row] = []
+        self.as_written: list[Values] = []
+
+    def remember(self, keys_of: Row, row: Row | None) -> None:
+        values = keys_of.__dict__
+        for name, known in self.by.items():
+            if (value := values[name]) is not None:
+                known[value] = row
+
+    def take_changes(self) -> Changes:
+        """Each pass over the rows is one `map`: a flood adds tens of thousands a second."""
+        shape, before, first_added = self.shape, self.as_written, len(self.written)
+        self.written += self.added
+        self.added, self.as_written = [], list(map(shape.values, map(vars, self.written)))
+        added = self.as_written[first_added:]
+        changes = Changes(shape, dict(zip(map(itemgetter(shape.key), added), added, strict=True)))
+        for was, now in zip(before, self.as_written, strict=False):
+            if differing := list(compress(count(), map(is_not, was, now))):
+                changes.changed[now[shape.key]] = now
+                changes.columns.update(differing)
+        return changes
+
+
+class _Tables(dict[type[Row], _Met]):
+    def __missing__(self, model: type[Row]) -> _Met:
+        return self.setdefault(model, _Met(model))
+
+
 class Transaction(Reader):
     def __init__(self, link: Link) -> None:
         super().__init__(link.database, link.connection)
         self._stage: Stage | None = link.stage
-        self._serials = link.serials
-        self._known: defaultdict[tuple[type[Row], str], dict[object, Row | None]] = defaultdict(dict)
-        self._tracked: defaultdict[type[Row], list[tuple[Row, Values | None]]] = defaultdict(list)
-        """Each row, with its values as last written."""
+        self._in_use, self._serials = link.in_use, link.serials
+        self._tables = _Tables()
         self._writes = 0
         self._surely_valid = True
-        """False once a row might break a constraint. The database must then see it before anyone is answered."""
+        """False once a row might repeat a unique value. The database must then see it before anyone is answered."""
         self.news = News()
         """What it has written, for other nodes to hear of."""
         self.after_commit: list[Callable[[], object]] = []
@@ -69,29 +106,30 @@ class Transaction(Reader):
     def rewrite(self, columns: Mapping[type[Row], Sequence[str]], change: Callable[[Any], Any]) -> None:
         """Pass each value of these columns that is yet to be written through `change`."""
         for model, names in columns.items():
-            for name in names if model in self._tracked else ():
-                at = shape_of(model).names.index(name)
-                for row, before in self._tracked[model]:
-                    value = row.__dict__[name]
-                    if value is not None and (before is None or value is not before[at]):
-                        row.__dict__[name] = change(value)
+            if met := self._tables.get(model):
+                for name in names:
+                    at = met.shape.names.index(name)
+                    written = zip(met.written, met.as_written, strict=True)
+                    for row in (*met.added, *(row for row, was in written if vars(row)[name] is not was[at])):
+                        if (value := vars(row)[name]) is not None:
+                            vars(row)[name] = change(value)
 
     def mark(self) -> tuple[int, ...]:
         """Differs whenever a command has done anything but read."""
-        return Changed.times, self._writes, len(self.after_commit), len(self.after_rollback)
+        return edits.count, self._writes, len(self.after_commit), len(self.after_rollback)
 
     def load(self, keys: Iterable[Key]) -> None:
         """Fetch rows ahead of `get`, in one statement for each kind."""
         wanted: defaultdict[tuple[type[Row], str], list[object]] = defaultdict(list)
         for model, value, by in keys:
-            shape = shape_of(model)
-            index = (model, by or shape.primary)
-            if value not in self._known[index]:
-                self._known[index][value] = None
-                if self._stage and (staged := self._stage.find(shape, index[1], value)):
-                    self._build(model, staged)
+            met = self._tables[model]
+            if value not in (known := met.by[column := by or met.shape.primary]):
+                known[value] = None
+                at_hand = self._in_use.find(met.shape, column, value)
+                if at_hand := at_hand or (self._stage and self._stage.find(met.shape, column, value)):
+                    self._build(model, at_hand)
                 else:
-                    wanted[index].append(value)
+                    wanted[model, column].append(value)
         for (model, by), values in wanted.items():
             shape = shape_of(model)
             for start in range(0, len(values), KEYS_A_STATEMENT):
@@ -101,10 +139,10 @@ class Transaction(Reader):
                     self._build(model, newer or found)
 
     def get(self, model: type[R], key: object, by: str | None = None) -> R | None:
-        known = self._known[model, by or shape_of(model).primary]
+        known = self._tables[model].by[by] if by else self._tables[model].by_key
         if key not in known:
             self.load([Key(model, key, by)])
-        return cast("R | None", known[key])
+        return known[key]  # type: ignore[return-value]
 
     def need(self, model: type[R], key: object) -> R:
         """A row that another row refers to."""
@@ -114,15 +152,17 @@ class Transaction(Reader):
         return row
 
     def add(self, row: R) -> R:
-        model, shape = type(row), shape_of(type(row))
-        for name in shape.unique[shape.serial :]:
-            if (value := row.__dict__[name]) is not None and self._known[model, name].get(value, row) is not None:
-                self._surely_valid = False
-        if shape.serial:
-            row.__dict__["id"] = next(self._serials.get(model) or self._start_serial(model))
-        self._tracked[model].append((row, None))
+        model, values = type(row), row.__dict__
+        met = self._tables[model]
+        if met.shape.serial:
+            values["id"] = next(self._serials.get(model) or self._start_serial(model))
+            met.by_key[values["id"]] = row
+        for name in met.shape.chosen:
+            if (value := values[name]) is not None:
+                self._surely_valid &= met.by[name].get(value, row) is None
+                met.by[name][value] = row
+        met.added.append(row)
         self._writes += 1
-        self._remember(row, row)
         return row
 
     def delete(self, *rows: Row) -> None:
@@ -131,12 +171,12 @@ class Transaction(Reader):
             some, primary = rows[start : start + KEYS_A_STATEMENT], shape_of(type(rows[0])).primary
             self._delete(type(rows[0]), some[0].c[primary].in_([vars(row)[primary] for row in some]))
         for row in rows:
-            self._remember(row, None)
+            self._tables[type(row)].remember(row, None)
 
     def delete_where(self, model: type[Row], *where: sa.ColumnElement[bool]) -> None:
         self._delete(model, *where)
-        for name in shape_of(model).unique:
-            self._known[model, name].clear()
+        for known in self._tables[model].by.values():
+            known.clear()
 
     def execute(self, statement: sa.Executable) -> Sequence[Any]:
         self.flush()
@@ -157,6 +197,8 @@ class Transaction(Reader):
     def _delete(self, model: type[Row], *where: sa.ColumnElement[bool]) -> None:
         self.flush()
         self._writes += 1
+        if shape_of(model).in_use:
+            self._in_use.forget()
         statement = sa.delete(model.table).where(*where)
         if not self.database.is_shared:
             self._connection.execute(statement)
@@ -175,39 +217,17 @@ class Transaction(Reader):
 
     def _take_changes(self) -> list[Changes]:
         self.screen()
-        taken = []
-        for model, tracked in self._tracked.items():
-            changes = Changes(shape := shape_of(model))
-            for position, (row, before) in enumerate(tracked):
-                now = shape.values(row.__dict__)
-                if before is None:
-                    changes.added[now[shape.key]] = now
-                elif any(map(is_not, before, now)):
-                    changes.changed[now[shape.key]] = now
-                    changes.columns.update(at for at, value in enumerate(now) if value is not before[at])
-                else:
-                    continue
-                tracked[position] = (row, now)
-                for holds in shape.rules:
-                    self._surely_valid &= holds(row.__dict__)
-            if changes:
-                taken.append(changes)
+        taken = [changes for met in self._tables.values() if (changes := met.take_changes())]
+        self._in_use.follow(taken)
         return taken
 
     def _build(self, model: type[R], values: Sequence[Any]) -> R:
-        shape = shape_of(model)
-        row = self._known[model, shape.primary].get(values[shape.key])
-        if row is None:
-            row = super()._build(model, values)
-            self._tracked[model].append((row, tuple(values)))
-            self._remember(row, row)
-        return cast("R", row)
-
-    def _remember(self, keys_of: Row, row: Row | None) -> None:
-        model, values = type(keys_of), keys_of.__dict__
-        for name in shape_of(model).unique:
-            if values[name] is not None:
-                self._known[model, name][values[name]] = row
+        met = self._tables[model]
+        if (row := met.by_key.get(values[met.shape.key])) is None:
+            met.written.append(row := row_from(model, values))
+            met.as_written.append(tuple(values))
+            met.remember(row, row)
+        return row  # type: ignore[return-value]
 
     def _start_serial(self, model: type[Row]) -> Iterator[int]:
         last = self._connection.scalar(sa.select(sa.func.max(model.table.c.id)))

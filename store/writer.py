@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
@@ -16,6 +16,7 @@ import sqlalchemy as sa
 
 from wakeful.store.databases.base import Database
 from wakeful.store.errors import StoreUnavailable
+from wakeful.store.in_use import InUse
 from wakeful.store.rows import Row
 from wakeful.store.stage import Stage
 from wakeful.store.transaction import Key, Link, Transaction
@@ -24,7 +25,8 @@ from wakeful.store.turns import Turns
 T = TypeVar("T", bound=Transaction)
 V = TypeVar("V")
 
-Answer = Callable[[Any, Exception | None], object]
+Answer = Future[Any] | asyncio.Future[Any]
+Outcome = tuple[Any, Exception | None]
 
 _LARGEST_BATCH = 2000
 _PACE_SECONDS = 1
@@ -50,7 +52,7 @@ class Writer(Generic[T]):
         self._database = database
         self._begin = begin
         self._serials: dict[type[Row], Iterator[int]] = {}
-        self._stage = Stage(database)
+        self._stage, self._in_use = Stage(database), InUse()
         self._turns = Turns(database) if database.is_shared else None
         self._waiting: deque[_Command] = deque()
         self._arrival = threading.Condition(threading.Lock())
@@ -76,14 +78,13 @@ class Writer(Generic[T]):
     def submit(self, command: Callable[[T], V], needs: Sequence[Key] = ()) -> Future[V]:
         """Queue a command. The rows that it `needs` are fetched together with its batch's."""
         future: Future[V] = Future()
-        self._queue(_Command(command, needs, partial(_resolve, future)))
+        self._queue(_Command(command, needs, future))
         return future
 
     def submit_async(self, command: Callable[[T], V], needs: Sequence[Key] = ()) -> asyncio.Future[V]:
         """The same, to be awaited. Cancelling the wait does not call the command off: it may record a send."""
-        loop = asyncio.get_running_loop()
-        future = loop.create_future()
-        self._queue(_Command(command, needs, lambda *answer: loop.call_soon_threadsafe(_resolve, future, *answer)))
+        future = asyncio.get_running_loop().create_future()
+        self._queue(_Command(command, needs, future))
         return future
 
     def catch_up(self) -> None:
@@ -108,7 +109,7 @@ class Writer(Generic[T]):
 
     def _queue(self, command: _Command) -> None:
         if self._database.lease.term is None:
-            command.answer(None, StoreUnavailable(_OUT_OF_TOUCH))
+            _answer([command], [(None, StoreUnavailable(_OUT_OF_TOUCH))])
             return
         with self._arrival:
             if self._closed:
@@ -131,7 +132,7 @@ class Writer(Generic[T]):
         may_split = False
         try:
             with self._database.writing() as connection:
-                link = Link(self._database, connection, self._stage, self._serials)
+                link = Link(self._database, connection, self._stage, self._in_use, self._serials)
                 self._take_in_news(link)
                 transaction = self._begin(link)
                 may_split = len(batch) > 1
@@ -145,6 +146,7 @@ class Writer(Generic[T]):
                 # A COMMIT that fails may still have happened, so its commands must not run again.
                 may_split = False
         except Exception as error:
+            self._in_use.forget()
             _call_each(transaction.after_rollback[::-1] if transaction else ())
             if may_split:
                 self._commit(batch[: len(batch) // 2])
@@ -154,13 +156,14 @@ class Writer(Generic[T]):
             return
         self._fault = None
         _call_each(transaction.after_commit)
-        _call_each(partial(command.answer, *result) for command, result in zip(batch, results, strict=True))
+        _answer(batch, results)
 
     def _take_in_news(self, link: Link) -> None:
         if not self._turns:
             return
         news, last = self._turns.since_seen(link.connection)
         if news:
+            self._in_use.forget(news)
             for model in list(filter(news.touches, self._serials)):
                 del self._serials[model]
             # Apart from the batch: what others have committed stays true, whatever becomes of that.
@@ -175,10 +178,10 @@ class Writer(Generic[T]):
         if isinstance(error, StoreUnavailable) and self._fault != str(error):
             self._fault = str(error)
             log.error("%s", self._fault)
-        _call_each(partial(command.answer, None, error) for command in batch)
+        _answer(batch, [(None, error)] * len(batch))
 
 
-def _apply(command: _Command, transaction: Transaction) -> tuple[Any, Exception | None]:
+def _apply(command: _Command, transaction: Transaction) -> Outcome:
     """Most failures are refusals, made before anything is changed. Those need not undo their batch."""
     mark = transaction.mark()
     try:
@@ -189,13 +192,27 @@ def _apply(command: _Command, transaction: Transaction) -> tuple[Any, Exception 
         return None, error
 
 
-def _resolve(future: Future[V] | asyncio.Future[V], result: V, error: Exception | None) -> None:
-    if future.cancelled():
-        return
-    if error:
-        future.set_exception(error)
-    else:
-        future.set_result(result)
+def _answer(batch: list[_Command], outcomes: list[Outcome]) -> None:
+    """Each loop is woken once, for all its commands."""
+    by_loop: defaultdict[asyncio.AbstractEventLoop | None, list[tuple[Answer, Outcome]]] = defaultdict(list)
+    for (_, _, future), outcome in zip(batch, outcomes, strict=True):
+        by_loop[None if isinstance(future, Future) else future.get_loop()].append((future, outcome))
+    for loop, answers in by_loop.items():
+        if loop is None:
+            _resolve(answers)
+        else:
+            with suppress(RuntimeError):  # The loop has closed, and nobody is waiting.
+                loop.call_soon_threadsafe(_resolve, answers)
+
+
+def _resolve(answers: list[tuple[Answer, Outcome]]) -> None:
+    for future, (result, error) in answers:
+        if future.cancelled():
+            continue
+        if error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
 
 
 def _call_each(callbacks: Iterable[Callable[[], object]]) -> None:

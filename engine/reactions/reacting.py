@@ -10,13 +10,14 @@ from wakeful.engine.refusals import NotFound
 from wakeful.engine.routing.templates import Scope
 from wakeful.engine.work.outcomes import Failed
 from wakeful.engine.work.scopes import scope_for
-from wakeful.engine.work.steps import Step
+from wakeful.engine.work.steps import Conclude, Step
 
 if TYPE_CHECKING:
     from wakeful.engine.work.runs import Run
 
 
-async def react(run: "Run") -> Any:
+async def react(run: "Run", conclude: Conclude | None) -> Any:
+    """A reaction of one op has nothing left to do once that is saved, so it may `conclude` in the same commit."""
     scope, condition, reaction = await scope_for(run), run.subscriber.condition, run.subscriber.do
     if condition and (why_not := await _look(run, condition, scope)):
         return {"skipped": why_not}
@@ -26,7 +27,7 @@ async def react(run: "Run") -> Any:
         run.before_python()
         return await running.carry_out(run, reaction, scope)
     if reaction.op:
-        return (await Step(run, "do", reaction.op).call(reaction.args, scope)).result
+        return (await Step(run, "do", reaction.op, then=conclude).call(reaction.args, scope)).result
     return (await turns.converse(Step(run, "do", "model"), reaction, scope, reports=True)).result
 
 

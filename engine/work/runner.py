@@ -2,15 +2,22 @@
 
 import asyncio
 import logging
+from functools import partial
+from typing import Any
 
 from wakeful.engine import faults
+from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.values import spell
 from wakeful.engine.reactions.reacting import react
 from wakeful.engine.refusals import Refusal
 from wakeful.engine.work import endings
 from wakeful.engine.work.outcomes import Done, Failed, Halt, Halted, Interrupted, Outcome, Waiting
 from wakeful.engine.work.runs import Run
+<<<<<<< HEAD
 from wakeful.store.errors import StoreUnavailable
+=======
+from wakeful.engine.work.steps import Conclude
+>>>>>>> 2ea07db (Spend a third less on each task and step)
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
 
@@ -19,7 +26,9 @@ log = logging.getLogger(__name__)
 
 async def carry_out(run: Run) -> None:
     faults.reach("run.started")
-    outcome = await attempt(run)
+    outcome = await attempt(run, partial(_conclude, run))
+    if run.has_ended:
+        return
     halts = outcome.halts if isinstance(outcome, Halted) else []
     asks = any(isinstance(each, Waiting) and each.waiting_for == "signoff" for each in halts)
     if asks:
@@ -29,11 +38,11 @@ async def carry_out(run: Run) -> None:
         faults.reach("signoff.asked")
 
 
-async def attempt(run: Run) -> Outcome:
+async def attempt(run: Run, conclude: Conclude | None = None) -> Outcome:
     limit = run.subscriber.timeout
     try:
         async with asyncio.timeout(limit.total_seconds()):
-            return Done(await react(run))
+            return Done(await react(run, conclude))
     except Halt as halt:
         return Halted.of(halt)
     except TimeoutError as error:
@@ -49,6 +58,11 @@ async def attempt(run: Run) -> Outcome:
         return Halted.of(Failed(str(error), passing=True))
     except Exception as error:
         return _broke(run, error)
+
+
+def _conclude(run: Run, commit: Commit, result: Any) -> None:
+    endings.end(commit, run, Done(result))
+    commit.after_commit.append(partial(setattr, run, "has_ended", True))
 
 
 async def _record(run: Run, outcome: Outcome) -> None:

@@ -45,6 +45,7 @@ class Run:
     """The last card of each step that has one, as it was when the run started."""
     is_failing: bool = False
     """A step has failed for good, or the run has lost its task, so no other step is started."""
+    has_ended: bool = False
 
     @property
     def agent(self) -> Agent:

@@ -23,6 +23,8 @@ from wakeful.store.transaction import Key
 if TYPE_CHECKING:
     from wakeful.engine.work.runs import Run
 
+Conclude = Callable[[Commit, Any], None]
+
 _SAVED = partial(faults.reach, "step.saved")
 
 
@@ -42,6 +44,8 @@ class Step:
     excusable: bool = False
     """If it fails for good, that is saved as its outcome and the reaction goes on."""
     by_model: bool = False
+    then: Conclude | None = None
+    """Called with its result, in the commit that saves it."""
     retry: Retry | None = None
     input: Any = None
     mark: str | None = None
@@ -104,6 +108,8 @@ class Step:
             journal.tell(commit, task, "step.started", self.op, self.name)
         journal.tell(commit, task, "step.skipped" if status == "skipped" else "step.completed", self.op, self.name)
         commit.after_commit.append(_SAVED)
+        if self.then:
+            self.then(commit, result)
 
     def excuse(self, commit: Commit, task: Task, why: str) -> None:
         self.record(commit, "excused").error = why

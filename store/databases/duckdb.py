@@ -15,7 +15,6 @@ from typing import Any
 
 import duckdb
 import sqlalchemy as sa
-from pydantic_core import to_json
 
 from wakeful.store import overflow
 from wakeful.store.databases.base import Batch, Database, JsonKind, Size
@@ -23,7 +22,7 @@ from wakeful.store.databases.duckdb_copy import Abandoned, Copy, Statement, remo
 from wakeful.store.databases.duckdb_gate import Gate
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.lease import Lease
-from wakeful.store.rows import Row
+from wakeful.store.rows import Row, as_json
 
 _CONFIG = {
     "autoinstall_known_extensions": False,
@@ -123,7 +122,7 @@ class DuckDB(Database):
 
     def select_batch(self, batch: Batch) -> tuple[str, tuple[Any, ...]]:
         # One JSON parameter: binding costs 7 µs a value, and DuckDB parses this without the GIL.
-        document = to_json({column.name: values for column, values in batch.items()}, bytes_mode="hex")
+        document = as_json({column.name: values for column, values in batch.items()})
         return _unpack(tuple(batch), self.engine.dialect), (document.decode(),)
 
     def json_text(self, document: sa.ColumnElement[Any], path: Sequence[str]) -> sa.ColumnElement[str]:
@@ -224,8 +223,8 @@ def _unpack(columns: tuple[sa.Column[Any], ...], dialect: sa.Dialect) -> str:
         binary = _is_binary(column)
         types[column.name] = ["VARCHAR" if binary else column.type.compile(dialect)]
         value = f'unnest(batch."{column.name}")'
-        values.append(f'{f"unhex({value})" if binary else value} AS "{column.name}"')
-    return f"SELECT {', '.join(values)} FROM (SELECT from_json_strict(?, '{to_json(types).decode()}') AS batch)"
+        values.append(f'{f"from_base64({value})" if binary else value} AS "{column.name}"')
+    return f"SELECT {', '.join(values)} FROM (SELECT from_json_strict(?, '{as_json(types).decode()}') AS batch)"
 
 
 def _pointer(path: Sequence[str]) -> str:

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 from contextvars import Context
-from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, TypeVarTuple
 from weakref import WeakSet
 
-from wakeful.engine.reactions.workflow.threads import Worker
+from wakeful.engine.reactions.workflow.threads import Job, Resume, Stretches, aside
 
 V = TypeVar("V")
 Arguments = TypeVarTuple("Arguments")
@@ -30,8 +29,8 @@ class Loop(asyncio.SelectorEventLoop):
 
     def __init__(self, when_idle: Callable[[], bool]) -> None:
         """`when_idle` gives True if it has given the loop more to do."""
-        self.helpers: set[threading.Thread] = set()
-        self._watcher = _Watcher(when_idle)
+        self.helpers: set[Job[Any]] = set()
+        self._watcher = _Watcher(when_idle, self.stop)
         self._places = asyncio.Semaphore(MOST_HELPERS)
         # `asyncio.all_tasks` would go through those of every loop in the process.
         self._tasks: WeakSet[asyncio.Task[Any]] = WeakSet()
@@ -58,10 +57,23 @@ class Loop(asyncio.SelectorEventLoop):
     ) -> asyncio.Handle:
         """Without a write to a socket, at which the writer would lose the GIL once for each step that it answers."""
         handle = self.call_soon(callback, *args, context=context)
-        self._watcher.bell.put(None)
+        self._watcher.bell.ring()
         if self._watcher.is_polling:
             super().call_soon_threadsafe(lambda: None)
         return handle
+
+    def run_in_stretches(self) -> Stretches[None]:
+        """As `run_forever`, but with no thread for as long as only another thread can move it on."""
+        watcher = self._watcher
+        while True:
+            watcher.may_park, watcher.has_parked = True, False
+            try:
+                self.run_forever()
+            finally:
+                watcher.may_park = False
+            if not watcher.has_parked:
+                return
+            yield watcher.bell.on_ring
 
     def wind_up(self) -> None:
         """Unwind the tasks that are left, so that their `finally` blocks run here, and close."""
@@ -89,28 +101,54 @@ class Loop(asyncio.SelectorEventLoop):
             return super().run_in_executor(executor, func, *args)
         return self.create_task(self._aside(lambda: func(*args)))
 
-    async def _aside(self, job: Callable[[], V]) -> V:
+    async def _aside(self, work: Callable[[], V]) -> V:
         async with self._places:
-            worker = Worker()
-            self.helpers.add(worker.thread)
-            done = worker.do(job)
-            worker.retire()
+            self.helpers.add(job := aside(work))
             try:
-                return await asyncio.wrap_future(done)
+                return await asyncio.wrap_future(job.done)
             finally:
-                if done.done():
-                    self.helpers.discard(worker.thread)
+                if job.done.done():
+                    self.helpers.discard(job)
+
+
+class _Bell:
+    """Any thread rings it. One loop waits for it, with a thread or without."""
+
+    def __init__(self) -> None:
+        self._changing = threading.Lock()
+        self._is_rung = False
+        self._resume: Resume | None = None
+
+    def ring(self) -> None:
+        with self._changing:
+            resume, self._resume = self._resume, None
+            self._is_rung = resume is None
+        if resume:
+            resume()
+
+    def was_rung(self) -> bool:
+        """Since this was last asked."""
+        with self._changing:
+            was_rung, self._is_rung = self._is_rung, False
+        return was_rung
+
+    def on_ring(self, resume: Resume) -> None:
+        with self._changing:
+            was_rung, self._is_rung = self._is_rung, False
+            self._resume = None if was_rung else resume
+        if was_rung:
+            resume()
 
 
 class _Watcher(selectors.PollSelector):
     """A loop asks its selector to wait only when it has nothing else to do."""
 
-    def __init__(self, when_idle: Callable[[], bool]) -> None:
+    def __init__(self, when_idle: Callable[[], bool], stop: Callable[[], None]) -> None:
         super().__init__()
-        self.is_expecting = self.is_polling = False
-        self.bell: SimpleQueue[None] = SimpleQueue()
+        self.is_expecting = self.is_polling = self.may_park = self.has_parked = False
+        self.bell = _Bell()
         self.longest: float | None = None
-        self._when_idle = when_idle
+        self._when_idle, self._stop = when_idle, stop
         self._busy_turns = 0
 
     def select(self, timeout: float | None = None) -> list[tuple[Any, int]]:
@@ -123,21 +161,18 @@ class _Watcher(selectors.PollSelector):
                 timeout = 0
             elif self.longest is not None:
                 timeout = self.longest if timeout is None else min(timeout, self.longest)
-        if has_sockets:
+        if timeout is None and self.may_park and not has_sockets:
+            self.has_parked = True
+            self._stop()
+        elif has_sockets or timeout != 0:
             return self._poll(timeout)
-        if timeout != 0:
-            with suppress(Empty):
-                self.bell.get(timeout=timeout)
         return []
 
     def _poll(self, timeout: float | None) -> list[tuple[Any, int]]:
         self.is_polling = True
         try:
             # Whoever rang before that did not know to write to the socket.
-            while not self.bell.empty():
-                self.bell.get()
-                timeout = 0
-            return super().select(timeout)
+            return super().select(0 if self.bell.was_rung() else timeout)
         finally:
             self.is_polling = False
 

@@ -34,11 +34,11 @@ async def carry_out(run: Run, reaction: Reaction, scope: Scope) -> Any:
     except TemplateError as error:
         raise Failed(f"input: {error}") from None
     playing = _Playing(service, Session(run), service.folder_for(run.task.agent, reference), reference, given, scope)
-    worker = service.lend_worker()
+    job = threads.Job(playing.play())
     try:
-        return await asyncio.wrap_future(worker.do(playing.play))
+        return await asyncio.wrap_future(job.done)
     except asyncio.CancelledError as cancelled:  # By the time limit, or because the server is stopping.
-        frame = sys._current_frames().get(worker.thread.ident or 0)
+        frame = (thread := job.thread) and sys._current_frames().get(thread.ident or 0)
         if frame and (place := place_in(playing.folder, traceback.walk_stack(frame))):
             cancelled.add_note(f"It was at {place}.")
         playing.session.abandon()
@@ -49,13 +49,8 @@ async def carry_out(run: Run, reaction: Reaction, scope: Scope) -> Any:
         raise
     finally:
         session = playing.session
-        if session.is_abandoned:
-            worker.retire()
-            threads.interrupt(lambda: [worker.thread, *session.helpers])
-        else:
-            service.take_back(worker)
-            if session.helpers:
-                threads.interrupt(lambda: session.helpers)
+        if session.is_abandoned or session.helpers:
+            threads.interrupt(lambda: [job, *session.helpers])
 
 
 @dataclass
@@ -71,9 +66,9 @@ class _Playing:
     failed_steps: tuple[str, ...] = ()
     """Those whose failure is what failed the task."""
 
-    def play(self) -> Any:
+    def play(self) -> threads.Stretches[Any]:
         try:
-            return self.session.play(self._call)
+            return (yield from self.session.play(self._call))
         except (Halt, Broke, StoreUnavailable):
             raise
         except BaseException as error:

@@ -1,6 +1,5 @@
-"""What workflows share on one engine: their code, and the threads that they run on."""
+"""Finding the code of a workflow, and what is wrong with it."""
 
-import asyncio
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,19 +11,14 @@ from wakeful.engine.packages.ownership import Ownership
 from wakeful.engine.packages.versions import Version
 from wakeful.engine.reactions.workflow.loading import Library
 from wakeful.engine.reactions.workflow.offered import Reference, fault_in
-from wakeful.engine.reactions.workflow.threads import Worker
 from wakeful.engine.refusals import NotFound
 from wakeful.engine.service import Service
-
-_SECONDS_IDLE = 60
 
 
 class Workflows(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self.library = Library(self._fresh)
-        self._idle: list[Worker] = []
-        self._has_stopped = False
 
     def folder_for(self, agent: str, reference: Reference) -> Path:
         """The directory that holds every version of the workflow's package."""
@@ -51,23 +45,6 @@ class Workflows(Service):
                 if fault:
                     yield f"{subscriber.name}: {fault}"
 
-    def lend_worker(self) -> Worker:
-        return self._idle.pop() if self._idle else Worker()
-
-    def take_back(self, worker: Worker) -> None:
-        self._idle.append(worker)
-        if self._has_stopped:
-            self._retire_idle()
-
-    async def run(self) -> None:
-        try:
-            while True:
-                await asyncio.sleep(_SECONDS_IDLE)
-                self._retire_idle()
-        finally:
-            self._has_stopped = True
-            self._retire_idle()
-
     def _running(self, name: str) -> Version:
         if version := self.engine.service(Packages).named(name).running:
             return version
@@ -76,7 +53,3 @@ class Workflows(Service):
     def _fresh(self, name: str) -> Version:
         self.engine.service(Dropped).catch_up(name)
         return self._running(name)
-
-    def _retire_idle(self) -> None:
-        while self._idle:
-            self._idle.pop().retire()

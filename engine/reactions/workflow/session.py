@@ -1,11 +1,10 @@
-"""One run of one workflow, on its own thread and loop.
+"""One run of one workflow, on a loop of its own.
 
 Whenever all the workflow's branches are blocked, the session makes one move: it gives the answer
 whose turn is next, starts the new steps, or ends the run. So a replay unfolds as the first run did.
 """
 
 import asyncio
-import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
@@ -17,6 +16,7 @@ from typing import Any
 from wakeful.engine.reactions.workflow.calls import Call
 from wakeful.engine.reactions.workflow.history import History
 from wakeful.engine.reactions.workflow.loop import Loop, disregard
+from wakeful.engine.reactions.workflow.threads import Abandoned, Job, Stretches
 from wakeful.engine.work.outcomes import Failed, Halt, Halted
 from wakeful.engine.work.runs import Run
 from wakeful.store.errors import StoreUnavailable
@@ -27,7 +27,7 @@ _SECONDS_BEFORE_A_HALT, _SECONDS_BEFORE_A_MISMATCH = 2, 30
 
 class Session:
     def __init__(self, run: Run) -> None:
-        """Made on the engine's loop. All but `abandon` and `helpers` is for the workflow's own thread."""
+        """Made on the engine's loop. All but `abandon` and `helpers` is for the workflow's own loop."""
         self.run, self.history = run, History(run)
         self.is_closed = self.is_abandoned = self._stopped = False
         self.loop: Loop | None = None
@@ -48,17 +48,17 @@ class Session:
         return bool(self._replayed) or not self.history.is_used_up
 
     @property
-    def helpers(self) -> list[threading.Thread]:
-        """The other threads that its code is running on."""
+    def helpers(self) -> list[Job[Any]]:
+        """Its code that is running on other threads."""
         return list(self.loop.helpers.copy()) if self.loop else []
 
-    def play(self, main: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+    def play(self, main: Callable[[], Coroutine[Any, Any, Any]]) -> Stretches[Any]:
         """Run it until it returns or can go no further. Raises what it raised, or a halt."""
         self.loop = loop = Loop(self._move)
         self._main = loop.create_task(main())
         self._main.add_done_callback(disregard)
         try:
-            self._run_until_stopped(loop)
+            yield from self._run_until_stopped(loop)
             return self._outcome(self._main)
         finally:
             self.is_closed = True
@@ -98,8 +98,7 @@ class Session:
     def see_through(self, work: Coroutine[Any, Any, object]) -> None:
         """Start work that the run does not end without, whatever becomes of the branch that asked for it."""
         assert self.loop is not None
-        self._in_flight.add(task := self.loop.adopt(_Uncancellable(work, loop=self.loop)))
-        task.add_done_callback(self._came_back)
+        self._in_flight.add(self.loop.adopt(_Uncancellable(self._see_through(work), loop=self.loop)))
 
     def abandon(self) -> None:
         """The run is over, whatever its code is doing."""
@@ -110,10 +109,10 @@ class Session:
             with suppress(RuntimeError):  # It has closed.
                 self.loop.call_soon_threadsafe(lambda: None)
 
-    def _run_until_stopped(self, loop: Loop) -> None:
+    def _run_until_stopped(self, loop: Loop) -> Stretches[None]:
         while True:
             try:
-                return loop.run_forever()
+                return (yield from loop.run_in_stretches())
             except (SystemExit, KeyboardInterrupt) as error:  # asyncio lets these out of any task.
                 self._ending = self._ending or error
 
@@ -171,10 +170,14 @@ class Session:
         finally:
             call.is_in_flight = False
 
-    def _came_back(self, task: asyncio.Task[Any]) -> None:
-        self._in_flight.discard(task)
-        if not task.cancelled() and (error := task.exception()):
+    async def _see_through(self, work: Coroutine[Any, Any, object]) -> None:
+        task = asyncio.current_task()
+        try:
+            await work
+        except (Exception, Abandoned) as error:
             self._ending = self._ending or (error if isinstance(error, Halt | StoreUnavailable) else Broke(error))
+        finally:
+            self._in_flight.discard(task)
 
     def _still_matters(self, call: Call) -> bool:
         """A wait that the code has cancelled is not waited for, but a send in doubt is never passed over."""

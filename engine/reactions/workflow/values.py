@@ -1,6 +1,7 @@
 """What passes between a workflow's code and the store."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
@@ -9,23 +10,25 @@ from decimal import Decimal
 from enum import Enum
 from functools import partial
 from hashlib import blake2b
+from math import isfinite
 from pathlib import PurePath
 from types import FunctionType
 from typing import Any
 from uuid import UUID
 
+import msgspec
 from pydantic import BaseModel
 from pydantic_core import from_json
 
 from wakeful.engine import documents
-from wakeful.engine.refusals import Invalid, Refusal, TooLarge
+from wakeful.engine.refusals import Invalid, TooLarge
 
 LARGEST = 25_000_000
 _LONGEST_SHOWN = 10_000
 
 _SPELLED_OUT = (str, int, float, bytes, date, time, timedelta, Decimal, Enum, PurePath, UUID)
 _strictly = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
-_in_order = json.JSONEncoder(sort_keys=True).encode
+_in_order = msgspec.json.Encoder(order="sorted").encode
 
 
 def as_json(value: object, what: str) -> Any:
@@ -51,10 +54,10 @@ def as_text(value: object, longest: int) -> str:
 
 def outline(value: object, within: tuple[int, ...] = ()) -> Any:
     """Any value as JSON that is the same in every process. Of an object such as a client, that is only its type."""
-    if value is None or type(value) in (str, int, float, bool):
+    if value is None or type(value) in (int, bool) or (type(value) is float and isfinite(value)):
         return value
     if isinstance(value, _SPELLED_OUT):
-        return str(value)
+        return as_text(value, sys.maxsize)
     if id(value) in within or len(within) > documents.DEEPEST // 2:
         return "…"
     inner = partial(outline, within=(*within, id(value)))
@@ -87,13 +90,9 @@ def captured_by(function: Callable[..., object]) -> dict[str, Any]:
 
 def shown(outlined: Any) -> Any:
     """A step's arguments, for its row. Kept whole, a long list that a loop passes to each step would fill the store."""
-    text = json.dumps(outlined)
-    if len(text) > _LONGEST_SHOWN:
-        return {"start": as_text(text, _LONGEST_SHOWN)}
-    with suppress(Refusal):
-        return documents.parse(text.encode()) or None
-    return {"text": text}
+    text = documents.dump(outlined)
+    return {"start": as_text(text.decode(), _LONGEST_SHOWN)} if len(text) > _LONGEST_SHOWN else outlined or None
 
 
 def digest(*outlined: object) -> str:
-    return blake2b(_in_order(outlined).encode(), digest_size=10).hexdigest()
+    return blake2b(_in_order(outlined), digest_size=10).hexdigest()

@@ -188,18 +188,37 @@ def upgrade() -> None:
         sa.Column("last_error", sa.String),
     )
     op.create_table(
+        "highest",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("number", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
         "ingress",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("scheme", sa.String, nullable=False),
         sa.Column("sealed_secret", sa.LargeBinary),
         sa.Column("sealed_retiring", sa.LargeBinary),
         sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("accepted_at", sa.DateTime),
+        sa.Column("refused_at", sa.DateTime),
+        sa.Column("refusal", sa.String),
+        sa.Column("refused_in_a_row", sa.Integer, nullable=False),
     )
     op.create_table(
         "invitedgroup",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("roles", sa.String, nullable=False),
         sa.Column("updated_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "keyproof",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("proof", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "layout",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("columns", sa.String, nullable=False),
     )
     op.create_table(
         "lookout",
@@ -347,6 +366,21 @@ def upgrade() -> None:
         "rest",
         sa.Column("key", sa.String, primary_key=True),
         sa.Column("until", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "restoration",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("taken_at", sa.DateTime, nullable=False),
+        sa.Column("last_event", sa.BigInteger, nullable=False),
+        sa.Column("resumed", sa.Boolean, nullable=False),
+        sa.Column("moved", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "retention",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("age", sa.String),
+        sa.Column("expired_before", sa.DateTime),
+        sa.Column("deleted", sa.BigInteger, nullable=False),
     )
     op.create_table(
         "revision",
@@ -554,6 +588,15 @@ def upgrade() -> None:
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("description", sa.String, nullable=False),
         sa.Column("json_schema", sa.String),
+    )
+    op.create_table(
+        "trace",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("what", sa.String, nullable=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("subscriber", sa.String, nullable=False),
+        sa.Column("time", sa.DateTime, nullable=False),
+        sa.CheckConstraint("what IN ('active', 'failed', 'done', 'slot_taken', 'slot_missed')", name="known_what"),
     )
     op.create_table(
         "turn",
