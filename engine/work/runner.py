@@ -13,11 +13,8 @@ from wakeful.engine.refusals import Refusal
 from wakeful.engine.work import endings
 from wakeful.engine.work.outcomes import Done, Failed, Halt, Halted, Interrupted, Outcome, Waiting
 from wakeful.engine.work.runs import Run
-<<<<<<< HEAD
-from wakeful.store.errors import StoreUnavailable
-=======
 from wakeful.engine.work.steps import Conclude
->>>>>>> 2ea07db (Spend a third less on each task and step)
+from wakeful.store.errors import StoreUnavailable
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
 
