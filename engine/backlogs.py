@@ -8,6 +8,7 @@ from wakeful.engine.refusals import TooMany
 from wakeful.engine.routing.verdicts import WANTED, judge
 from wakeful.engine.work import wakes
 from wakeful.store.events import Event
+from wakeful.store.tasks import Once
 
 _RETRY_SECONDS = 30
 
@@ -38,7 +39,7 @@ def require_one_with_room(commit: Commit, agents: set[str]) -> None:
 
 
 def is_stored(commit: Commit, key: str | None) -> bool:
-    return bool(key and commit.get(Event, key, by="key"))
+    return bool(key and commit.get(Once, key))
 
 
 def _is_behind(commit: Commit, agent: str) -> bool:

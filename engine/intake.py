@@ -11,7 +11,7 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.refusals import TooMany
 from wakeful.engine.service import Offered, Service
 from wakeful.store.errors import StoreUnavailable
-from wakeful.store.events import Event
+from wakeful.store.tasks import Once
 from wakeful.store.transaction import Key
 
 V = TypeVar("V")
@@ -64,7 +64,7 @@ class Intake(Service):
     ) -> V:
         """Store a verified delivery. One that is stored already passes, whatever the rate and the backlog."""
         too_fast = self._take(source, len(news), now)
-        keys = [Key(Event, key, "key") for _, _, key in news if key]
+        keys = [Key(Once, key) for _, _, key in news if key]
 
         def admit(commit: Commit) -> V:
             if too_fast and not all(backlogs.is_stored(commit, key) for _, _, key in news):

@@ -8,7 +8,7 @@ from wakeful.engine import documents
 from wakeful.engine.commit import Commit
 from wakeful.engine.permissions import actor_of
 from wakeful.store.events import Event, compress
-from wakeful.store.tasks import Task
+from wakeful.store.tasks import Once, Task
 
 
 class Body(NamedTuple):
@@ -25,12 +25,15 @@ class Body(NamedTuple):
         return cls(data, compress(json), len(json))
 
 
-def publish(commit: Commit, topic: str, body: Body, *, source: str, actor: str, **columns: Any) -> Event:
-    """Add an event. If its `key` has been seen before, add nothing and return the first."""
-    key = columns.get("key")
-    if key and (first := commit.get(Event, key, by="key")):
-        return first
+def publish(
+    commit: Commit, topic: str, body: Body, *, source: str, actor: str, key: str | None = None, **columns: Any
+) -> Event:
+    """Add an event. A `key` that has been used adds nothing: the result has the first's id, though that has expired."""
+    if key and (first := commit.get(Once, key)):
+        return Event(id=first.holder, time=commit.now, topic=topic, source=source, actor=actor)
     event = note(commit, topic, body, source=source, actor=actor, **columns)
+    if key:
+        commit.add(Once(key=key, holder=event.id))
     commit.unrouted.append(event)
     return event
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from wakeful.engine.insight.wording import headline
 from wakeful.engine.refusals import Invalid
-from wakeful.pages.widgets import layout, literal, session
+from wakeful.pages.widgets import lately, layout, literal, session
 from wakeful.pages.widgets.session import Item
 from wakeful.pages.widgets.work import activity_filters, lines, volume
 
@@ -34,7 +34,7 @@ def render() -> None:
     elif st.query_params:
         layout.empty("Nothing matches", "Clear a filter to see more.")
     else:
-        layout.empty("Nothing has happened yet", "Events, tasks, sign-offs and requests appear here.")
+        layout.empty(lately.none("Nothing has happened yet"), "Events, tasks, sign-offs and requests appear here.")
     pager.buttons(page["next"])
     if page["items"]:
         with chart:  # Last, so that the lines do not wait for it.

@@ -4,6 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
+from wakeful.engine.expired import Expired
 from wakeful.engine.insight.wording import headline
 from wakeful.engine.refusals import NotFound, no_such
 from wakeful.pages.widgets import acting, excerpts, layout, literal, session
@@ -35,6 +36,8 @@ def render() -> None:
         session.go("activity")
     try:
         event = session.call("event/get", id=number)
+    except Expired:
+        raise
     except NotFound:
         _note(number)
         return

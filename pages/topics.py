@@ -4,7 +4,7 @@ from math import ceil
 
 import streamlit as st
 
-from wakeful.pages.widgets import acting, layout, literal, making, owners, session
+from wakeful.pages.widgets import acting, lately, layout, literal, making, owners, session
 from wakeful.pages.widgets.agent_form.offers import own_first
 from wakeful.pages.widgets.form import from_json
 from wakeful.pages.widgets.session import Item
@@ -88,7 +88,7 @@ def _details(topic: Item) -> None:
         _document(topic["json_schema"], "It has none yet.")
     with example:
         literal.text("Last example", strong=True)
-        _document(topic["example"], "No event has come yet.")
+        _document(topic["example"], lately.none("No event has come yet."))
     consequence = "Its description and schema go. Its events and subscribers stay."
     removable = topic["origin"] == "declared" and session.may("topic/delete", topic["name"])
     if package := owners.of("topic").get(topic["name"]):

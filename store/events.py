@@ -31,8 +31,6 @@ class Event(Row, table=True):
     topic: str = column(Text)
     source: str = column(Text)
     actor: str = column(Text)
-    key: str | None = column(Text, default=None, unique=True)
-    """A digest of the sender's own id for it: the same key never makes a second event."""
     agent: str | None = column(Text, default=None)
     subscriber: str | None = column(Text, default=None)
     task: int | None = column(sa.BigInteger, default=None)

@@ -37,6 +37,8 @@ class Task(Row, table=True):
         postgres_index("task_by_node", "node", where="node IS NOT NULL"),
         postgres_index("task_by_agent", "agent", "id"),
         postgres_index("task_by_event", "event"),
+        postgres_index("task_by_root", "root", where="root IS NOT NULL"),
+        postgres_index("task_not_done", "event", where="status <> 'done'"),
         in_use_while("node", bool),
     )
 
@@ -116,7 +118,7 @@ class Step(Row, table=True):
 
 
 class Once(Row, table=True):
-    """A `once` key that has been used, and the event or effect that used it. Keys outlast history."""
+    """A `once` key or a sender's id that has been used, and the event or effect that used it. Keys outlast history."""
 
     key: str = column(Text, primary_key=True)
     holder: int = column(sa.BigInteger)

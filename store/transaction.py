@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from wakeful.store.changes import Changes, Values
 from wakeful.store.databases.base import Database
+from wakeful.store.expired import highest_id
 from wakeful.store.in_use import InUse
 from wakeful.store.reader import R, Reader
 from wakeful.store.rows import Row, edits, row_from, shape_of
@@ -230,7 +231,7 @@ class Transaction(Reader):
         return row  # type: ignore[return-value]
 
     def _start_serial(self, model: type[Row]) -> Iterator[int]:
-        last = self._connection.scalar(sa.select(sa.func.max(model.table.c.id)))
+        last = self._connection.scalar(highest_id(model.table))
         return self._serials.setdefault(model, count((last or 0) + 1))
 
 

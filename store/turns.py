@@ -32,6 +32,12 @@ class News:
         self.changed: dict[str, set[Any] | None] = {}
         """Primary keys, by table. None stands for any."""
 
+    @classmethod
+    def of_everything(cls) -> "News":
+        news = cls()
+        news.changed = dict.fromkeys(Row.metadata.tables)
+        return news
+
     def __bool__(self) -> bool:
         return bool(self.changed)
 
@@ -64,7 +70,7 @@ class Turns:
             return news, connection.scalar(sa.select(sa.func.max(Turn.c.id))) or 0
         turns = connection.execute(_AFTER, {"seen": self._seen}).all()
         if turns and turns[0].id != self._seen + 1:
-            news.changed = dict.fromkeys(Row.metadata.tables)
+            news = News.of_everything()
         for turn in turns:
             for table, keys in turn.changed.items():
                 news.add(table, keys)

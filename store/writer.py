@@ -18,9 +18,9 @@ from wakeful.store.databases.base import Database
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.in_use import InUse
 from wakeful.store.rows import Row
-from wakeful.store.stage import Stage
+from wakeful.store.stage import Stage, recover
 from wakeful.store.transaction import Key, Link, Transaction
-from wakeful.store.turns import Turns
+from wakeful.store.turns import News, Turns
 
 T = TypeVar("T", bound=Transaction)
 V = TypeVar("V")
@@ -58,6 +58,7 @@ class Writer(Generic[T]):
         self._arrival = threading.Condition(threading.Lock())
         self._closed = False
         self._fault: str | None = None
+        self._is_in_doubt = False
         self._pace = (0.0, time.monotonic())
         self._thread = threading.Thread(target=self._serve, name="wakeful-writer", daemon=True)
         self._thread.start()
@@ -131,6 +132,7 @@ class Writer(Generic[T]):
         transaction: T | None = None
         may_split = False
         try:
+            self._recover()
             with self._database.writing() as connection:
                 link = Link(self._database, connection, self._stage, self._in_use, self._serials)
                 self._take_in_news(link)
@@ -158,19 +160,37 @@ class Writer(Generic[T]):
         _call_each(transaction.after_commit)
         _answer(batch, results)
 
+    def _recover(self) -> None:
+        """A commit that failed on a full disk may be in the file all the same, so everything is read again."""
+        if self._database.failure:
+            self._is_in_doubt = True
+            self._database.reopen()
+        if self._is_in_doubt:
+            with self._database.writing() as connection:
+                recover(self._database, connection)
+            self._stage.clear()
+            with self._database.writing() as connection:
+                self._take_in(
+                    News.of_everything(), Link(self._database, connection, self._stage, self._in_use, self._serials)
+                )
+            self._is_in_doubt = False
+
     def _take_in_news(self, link: Link) -> None:
         if not self._turns:
             return
         news, last = self._turns.since_seen(link.connection)
         if news:
-            self._in_use.forget(news)
-            for model in list(filter(news.touches, self._serials)):
-                del self._serials[model]
-            # Apart from the batch: what others have committed stays true, whatever becomes of that.
-            reading = self._begin(link)
-            reading.refresh(news)
-            _call_each(reading.after_commit)
+            self._take_in(news, link)
         self._turns.see(last)
+
+    def _take_in(self, news: News, link: Link) -> None:
+        self._in_use.forget(news)
+        for model in list(filter(news.touches, self._serials)):
+            del self._serials[model]
+        # Apart from the batch: what has been committed stays true, whatever becomes of that.
+        reading = self._begin(link)
+        reading.refresh(news)
+        _call_each(reading.after_commit)
 
     def _fail(self, batch: list[_Command], error: Exception) -> None:
         if isinstance(error, sa.exc.DBAPIError) and not isinstance(error, sa.exc.IntegrityError):

@@ -36,13 +36,15 @@ def pytest_xdist_auto_num_workers(config):
 def pytest_collection_modifyitems(items):
     """A group keeps its order on one worker. Each file is one, but browser tests share a server, and so are just two.
 
-    The longest go first, so that no worker is left to end the run alone.
+    Chaos tests share a process to fork from. The longest go first, so that no worker is left to end the run alone.
     """
     in_browser = [item for item in items if item.path.parent.name == "browser"]
     halves = {item: f"browser-{2 * at // len(in_browser)}" for at, item in enumerate(in_browser)}
-    items.sort(key=lambda item: (item not in halves, item.path.stem != "test_packaging"))
+    items.sort(key=lambda item: (item not in halves, item.path.parent.name != "chaos", item.path.stem != "test_packaging"))
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(halves.get(item, f"{item.path.parent.name}-{item.path.stem}")))
+        folder = item.path.parent.name
+        group = halves.get(item) or (folder if folder == "chaos" else f"{folder}-{item.path.stem}")
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def pytest_collection_finish():

@@ -125,9 +125,14 @@ class Comparison:
             wanted = wanted[len(some) :]
 
     async def _run_some(self, some: Sequence[When], progress: Progress) -> None:
-        batches = (each.routing.tasks[when].batch or [when.event] for when in some for each in self._given(when))
-        events = self._history.by_id({event for batch in batches for event in batch})
+        wanted = {
+            when: {event for each in self._given(when) for event in each.routing.tasks[when].batch or [when.event]}
+            for when in some
+        }
+        events = self._history.by_id(set().union(*wanted.values()))
         for when in some:
+            if any(event > 0 and event not in events for event in wanted[when]):
+                continue  # It has expired since it was routed.
             # A task that never waits gives the time limit no chance to strike.
             if progress.seconds_left() < 0:
                 raise TimeoutError

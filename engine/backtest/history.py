@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from wakeful.engine import journal
 from wakeful.engine.declarations.subscriber import Subscriber
+from wakeful.engine.expired import absence
 from wakeful.engine.permissions import Caller
-from wakeful.engine.refusals import Invalid, Problem, no_such
+from wakeful.engine.refusals import Invalid, Problem
 from wakeful.engine.roster import Member, pattern_of
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.sources.timetables import Timetable
@@ -61,8 +62,8 @@ class History:
     def take_stored(self, event_id: int) -> None:
         with self.reading() as reader:
             event = reader.get(Event, event_id)
-        if event is None or event.routing is None:
-            raise no_such("event", str(event_id))
+            if event is None or event.routing is None:
+                raise absence(reader, Event, "event", event_id)
         self._single = [event]
 
     def take_pasted(self, topic: str, data: Any, before: Any) -> None:

@@ -18,6 +18,7 @@ from wakeful.engine.ops.registry import Reading, Working, op
 from wakeful.engine.ops.shapes import Nothing, RowId, View
 from wakeful.engine.refusals import Conflict, Invalid, Problem
 from wakeful.engine.routing.topics import check_topic
+from wakeful.store import expired
 
 
 class Pasted(Declared):
@@ -74,6 +75,7 @@ def backtest(call: Working, args: Asked) -> Backtest:
     _require_rights(call, args)
     with engine.store.reading() as reader:
         warnings = review.review(engine, reader, args.agent).warnings
+        kept_from = expired.policy(reader).expired_before
     with engine.service(Backtests).turn(caller.actor) as progress:
         history, versions = History(engine, caller), versions_of(engine, args.agent)
         if isinstance(args.event, Pasted):
@@ -84,6 +86,9 @@ def backtest(call: Working, args: Asked) -> Backtest:
             start = history.now - args.since if isinstance(args.since, timedelta) else args.since
             if start > history.now:
                 raise Invalid.of(Problem("since", "That time is yet to come. Give an earlier one, or a duration."))
+            if kept_from and start < kept_from:
+                start, when = kept_from, kept_from.isoformat(timespec="seconds")
+                warnings = [f"History from before {when} has expired, so the backtest starts there.", *warnings]
             history.take_since(start, versions)
         comparison = Comparison(engine, caller, history, versions)
         comparison.route(progress)

@@ -10,6 +10,7 @@ from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.request import Text
 from wakeful.engine.declarations.trigger import AppTopic
 from wakeful.engine.declarations.values import Name
+from wakeful.engine.expired import absence
 from wakeful.engine.insight import chains, explain
 from wakeful.engine.insight.catalog import Catalog
 from wakeful.engine.insight.explain import Explanation
@@ -118,6 +119,8 @@ def chain(call: Reading, end: End) -> Chain:
         return Chain(items=chains.up_to(call.reader, routed_event(call, ById(id=end.id)).id))
     reader = Skimmer(call.reader)
     effect = None if end.effect is None else ById(id=end.effect).row(reader, Effect, "effect")
+    if effect and not reader.get(Task, effect.task):
+        return Chain(items=[chains.EXPIRED, chains.of_effect(effect)])
     task = ById(id=effect.task if effect else end.task or 0).row(reader, Task, "task")
     sent = [effect] if effect else effects.effects_of(reader, [task.id])
     return Chain(items=[*chains.up_to(call.reader, task.event), chains.of_task(task), *map(chains.of_effect, sent)])
@@ -133,7 +136,7 @@ def replay(call: Writing, args: Replay) -> Requested:
     gains.require_to_direct(call.engine, call.caller, member := roster.member(args.agent))
     unread = event and (needed := permission_to_hear(event.topic)) and not call.caller.holds(needed)
     if not event or event.routing is None or unread or roster.hides(event.agent, call.caller):
-        raise no_such("event", str(args.id))
+        raise absence(call.commit, Event, "event", args.id)
     if not (subscriber := member.listeners.get(args.subscriber)):
         raise no_such("subscriber", args.subscriber, member.listeners)
     made = replays.replay(call.commit, event, member, subscriber, call.caller.actor)

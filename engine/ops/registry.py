@@ -20,6 +20,7 @@ from wakeful.engine import journal
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.base import Declared
+from wakeful.engine.expired import absence
 from wakeful.engine.packages.ownership import GUARDED, Ownership
 from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import Conflict, Invalid, Problem, no_such
@@ -62,7 +63,7 @@ class Writing:
         """A task, a card or a standing approval, if the caller sees its agent and holds the op for that agent."""
         row = self.commit.get(model, key)
         if row is None or self.engine.roster.hides(row.agent, self.caller):
-            raise no_such(noun, str(key))
+            raise absence(self.commit, model, noun, key)
         self.caller.require(f"{op}:{row.agent}")
         return row
 

@@ -10,7 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 
 from wakeful.engine.declarations.base import Declared
 from wakeful.engine.declarations.values import Name
-from wakeful.engine.refusals import NotFound, no_such
+from wakeful.engine.expired import absence
+from wakeful.engine.refusals import NotFound
 from wakeful.engine.routing.templates import is_template
 from wakeful.store import paging
 from wakeful.store.reader import R, Reader
@@ -43,7 +44,7 @@ class ById(Declared):
     def row(self, reader: Reader, model: type[R], noun: str) -> R:
         if row := reader.get(model, self.id):
             return row
-        raise no_such(noun, str(self.id))
+        raise absence(reader, model, noun, self.id)
 
 
 class ByName(Declared):

@@ -16,6 +16,8 @@ from wakeful.engine.outside.decisions import Settlement
 from wakeful.engine.refusals import Refusal
 from wakeful.store import effects
 from wakeful.store.effects import Signoff, SignoffKind, SignoffStatus
+from wakeful.store.skimming import Skimmer
+from wakeful.store.tasks import Task
 
 
 class SignoffView(View):
@@ -69,9 +71,9 @@ class SignoffDetail(SignoffView):
     event: Id | None
     """What woke its task."""
     topic: str | None
-    outside_text: list[str]
-    """Each topic and step by which text from outside came into the task."""
-    records: int
+    outside_text: list[str] | None
+    """Each topic and step by which text from outside came into the task. Null if the task has expired."""
+    records: int | None
     """How many records the task read, or was woken by."""
     changes: list[ChangeView]
     """Those that have changed since."""
@@ -169,6 +171,9 @@ def count(call: Reading, args: Counting) -> Counted:
 def get(call: Reading, args: ById) -> SignoffDetail:
     """One sign-off, with what its draft rests on."""
     card = args.row(call.reader, Signoff, "sign-off")
+    if not Skimmer(call.reader).get(Task, card.task):
+        unknown = dict.fromkeys(("event", "topic", "outside_text", "records"))
+        return SignoffDetail.of(vars(card) | unknown | {"changes": [], "seen": grounds.token(card, [])})
     # Whoever looks, the same changes make it stale.
     its = grounds.Grounds(call.reader.unnarrowed(), card)
     changes = its.changes() if card.status == "open" and card.kind == "effect" else []

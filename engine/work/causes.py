@@ -21,9 +21,9 @@ class Cause(NamedTuple):
 
 
 def behind(commit: Commit, event: Event) -> Cause:
-    if event.task is None:
+    # An event that is replayed may have outlasted its task.
+    if event.task is None or not (task := commit.get(Task, event.task)):
         return Cause()
-    task = commit.need(Task, event.task)
     return Cause([*(task.chain or ()), path_of(task.agent, task.subscriber)], task.root or task.event)
 
 

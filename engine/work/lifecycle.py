@@ -113,8 +113,8 @@ def _finish(
     _move(commit, task, status)
     task.error, task.finished_at, task.called_off = error, commit.now, None
     outstanding.withdraw(commit, error or "Its task is done.", actor)
-    if task.awaited_by:
-        nudge(commit, commit.need(Task, task.awaited_by))
+    if task.awaited_by and (parent := commit.get(Task, task.awaited_by)):
+        nudge(commit, parent)
 
 
 def _move(

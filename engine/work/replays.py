@@ -29,7 +29,7 @@ def replay(commit: Commit, event: Event, member: Member, subscriber: Subscriber,
         return wake.verdict
     key = digest("replay", str(event.id), wake.path, str(member.saved.id))
     last = commit.get(Once, key)
-    if last and commit.now - (told := commit.need(Event, last.holder)).time < _A_DOUBLE_CLICK:
+    if last and (told := commit.get(Event, last.holder)) and commit.now - told.time < _A_DOUBLE_CLICK:
         return Verdict("duplicate", f"{told.actor} replayed it a moment ago. To do so again, wait ten seconds.")
     # A batch is known by its first event, so one that came twice could join two batches into one.
     if subscriber.batch and wake.path in causes.batches_joined(commit, event.id):

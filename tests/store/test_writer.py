@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from wakeful.store import stage
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.events import Event, compress
+from wakeful.store.records import Record
 from wakeful.store.stage import STAGED
 from wakeful.store.store import Store
 from wakeful.store.tasks import Once, Task
@@ -32,6 +33,10 @@ def add(key, holder=0):
 
 def event(**columns):
     return Event(**{"time": NOW, "topic": "app.ping", "source": "op", "actor": "owner", **columns})
+
+
+def record(key):
+    return Record(key=key, collection="deals", name=key, data={}, updated_at=NOW, updated_by="owner")
 
 
 def task(**columns):
@@ -93,17 +98,17 @@ def test_a_bad_command_fails_alone_and_leaves_nothing(store):
         lambda transaction: transaction.add(task(run=2**31)),
         lambda transaction: transaction.add(event(topic=None)),
         lambda transaction: transaction.add(event(task="seven")),
-        lambda transaction: transaction.add(event(key="taken")),
-        lambda transaction: (transaction.get(Event, "taken", by="key"), transaction.add(event(key="taken"))),
+        lambda transaction: transaction.add(record("taken")),
+        lambda transaction: (transaction.get(Record, "taken", by="key"), transaction.add(record("taken"))),
         lambda transaction: setattr(transaction.need(Task, 1), "status", "done"),
     ],
 )
 def test_a_row_that_the_database_would_refuse_is_never_answered_as_committed(store, bad):
-    write(store, lambda transaction: (transaction.add(task()), transaction.add(event(key="taken"))))
+    write(store, lambda transaction: (transaction.add(task()), transaction.add(record("taken"))))
     with one_batch(store) as submit:
         answers = [submit(bad), submit(lambda transaction: transaction.add(event()))]
     assert [each.exception() is None for each in answers] == [False, True]
-    assert ([row.status for row in read(store, Task)], len(read(store, Event))) == (["ready"], 2)
+    assert ([row.status for row in read(store, Task)], len(read(store, Event))) == (["ready"], 1)
 
 
 def test_commands_on_one_key_keep_their_order_and_run_once_when_their_batch_is_split(store):
@@ -150,9 +155,9 @@ def test_a_reader_keeps_one_snapshot(store):
 
 
 def test_the_writer_finds_a_row_by_its_unique_column_before_and_after_a_read(store):
-    first = write(store, lambda transaction: transaction.add(event(key="k")))
+    first = write(store, lambda transaction: transaction.add(record("k")))
     for _ in range(2):
-        assert write(store, lambda transaction: transaction.get(Event, "k", by="key")).id == first.id
+        assert write(store, lambda transaction: transaction.get(Record, "k", by="key")).id == first.id
         read(store, Event)
 
 

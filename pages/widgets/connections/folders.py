@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from wakeful.pages.widgets import layout, literal, live, session
+from wakeful.pages.widgets import lately, layout, literal, live, session
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.session import Item
@@ -64,4 +64,4 @@ def _changes(name: str) -> None:
         change = line["topic"].rpartition(".")[2].capitalize()
         literal.text(line["title"], quiet=f"{change}, {session.local(line['time'])}")
     if not lines:
-        literal.quiet("Nothing has changed yet.")
+        literal.quiet(lately.none("Nothing has changed yet."))

@@ -8,7 +8,7 @@ import streamlit as st
 
 from wakeful.engine.outside.hosts import is_private
 from wakeful.engine.sources.schemes import SCHEMES
-from wakeful.pages.widgets import layout, literal, live, making, owners, session
+from wakeful.pages.widgets import lately, layout, literal, live, making, owners, session
 from wakeful.pages.widgets.connections.senders import sender_of
 from wakeful.pages.widgets.form import Form, as_json, select
 from wakeful.pages.widgets.sections import Section
@@ -130,7 +130,7 @@ def _deliveries(ingress: Item) -> None:
         with what:
             literal.text(line["topic"] or line["why"], quiet=session.local(line["time"]))
     if not lines:
-        literal.quiet("Nothing has arrived yet.")
+        literal.quiet(lately.none("Nothing has arrived yet."))
 
 
 def _rotation_of(ingress: Item) -> str:

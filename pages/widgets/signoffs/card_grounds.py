@@ -14,6 +14,8 @@ def origin(card: Item) -> None:
     literal.quiet(exact.visible(f"{card['why']}{woke} {_queue(card)}"))
     if "outside_text" not in card:
         literal.quiet("Whether outside text had a hand in it is not known: you lack signoff/get.")
+    elif card["outside_text"] is None:
+        literal.quiet("Its task has expired, so what the draft rested on is no longer known.")
     elif card["outside_text"]:
         literal.alert(exact.visible(f"Outside text had a hand in it: {', '.join(card['outside_text'])}."), "info")
 

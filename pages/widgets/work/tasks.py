@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from wakeful.engine.refusals import Problem
-from wakeful.pages.widgets import acting, clocks, layout, literal, making, rows, session
+from wakeful.pages.widgets import acting, clocks, lately, layout, literal, making, rows, session
 from wakeful.pages.widgets.form import Form, select
 from wakeful.pages.widgets.session import Item
 
@@ -26,7 +26,7 @@ _WAITS = {
 
 def table(tasks: list[Item], *, of_many_agents: bool = False) -> None:
     if not tasks:
-        layout.empty("No tasks yet", "One appears here each time that an agent wakes.")
+        layout.empty(lately.none("No tasks yet"), "One appears here each time that an agent wakes.")
         return
     whose = {"Agent": 1.7} if of_many_agents else {}
     listed = layout.Table(

@@ -58,6 +58,12 @@ def upgrade() -> None:
         sa.Column("place", sa.String, nullable=False),
     )
     op.create_table(
+        "bundle",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("package", sa.String, nullable=False),
+        sa.Column("archive", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
         "channel",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("declaration", sa.String, nullable=False),
@@ -90,6 +96,15 @@ def upgrade() -> None:
         sa.Column("description", sa.String, nullable=False),
         sa.Column("json_schema", sa.String),
         sa.Column("created_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "consent",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("secret", sa.String, nullable=False),
+        sa.Column("terms", sa.String, nullable=False),
+        sa.Column("person", sa.String, nullable=False),
+        sa.Column("sealed_verifier", sa.LargeBinary, nullable=False),
+        sa.Column("until", sa.DateTime, nullable=False),
     )
     op.create_table(
         "credential",
@@ -152,7 +167,6 @@ def upgrade() -> None:
         sa.Column("topic", sa.String, nullable=False),
         sa.Column("source", sa.String, nullable=False),
         sa.Column("actor", sa.String, nullable=False),
-        sa.Column("key", sa.String, unique=True),
         sa.Column("agent", sa.String),
         sa.Column("subscriber", sa.String),
         sa.Column("task", sa.BigInteger),
@@ -170,8 +184,14 @@ def upgrade() -> None:
         "folder",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("document", sa.String, nullable=False),
-        sa.Column("device", sa.String, nullable=False),
+        sa.Column("version", sa.String, nullable=False),
         sa.Column("saved_at", sa.DateTime, nullable=False),
+        sa.Column("seen_as", sa.String),
+        sa.Column("devices", sa.String, nullable=False),
+        sa.Column("conditions", sa.String, nullable=False),
+        sa.Column("files", sa.Integer, nullable=False),
+        sa.Column("settling", sa.Integer, nullable=False),
+        sa.Column("scanned_at", sa.DateTime),
     )
     op.create_table(
         "health",
@@ -203,6 +223,11 @@ def upgrade() -> None:
         sa.Column("refused_at", sa.DateTime),
         sa.Column("refusal", sa.String),
         sa.Column("refused_in_a_row", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "installation",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("key_proof", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "invitedgroup",
@@ -321,6 +346,15 @@ def upgrade() -> None:
         sa.Column("sends", sa.String, nullable=False),
     )
     op.create_table(
+        "package",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("running", sa.String),
+        sa.Column("latest", sa.String),
+        sa.Column("faults", sa.String, nullable=False),
+        sa.Column("past", sa.String, nullable=False),
+        sa.Column("copies", sa.String, nullable=False),
+    )
+    op.create_table(
         "person",
         sa.Column("email", sa.String, primary_key=True),
         sa.Column("roles", sa.String, nullable=False),
@@ -361,6 +395,14 @@ def upgrade() -> None:
         sa.Column("fetched_at", sa.DateTime, nullable=False),
         sa.Column("tried_at", sa.DateTime, nullable=False),
         sa.Column("error", sa.String),
+    )
+    op.create_table(
+        "reservation",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("node", sa.String, nullable=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("tokens", sa.BigInteger, nullable=False),
+        sa.Column("cost", sa.Double, nullable=False),
     )
     op.create_table(
         "rest",
@@ -454,6 +496,7 @@ def upgrade() -> None:
         sa.Column("collection", sa.String, nullable=False),
         sa.Column("hash", sa.String, nullable=False),
         sa.Column("after", sa.BigInteger, nullable=False),
+        sa.Column("end", sa.BigInteger, nullable=False),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("used_at", sa.DateTime),
     )
@@ -615,6 +658,11 @@ def upgrade() -> None:
         sa.Column("last_unread", sa.BigInteger),
         sa.Column("is_over", sa.Boolean, nullable=False),
     )
+    op.create_table(
+        "waiter",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("task", sa.BigInteger, nullable=False),
+    )
     if op.get_bind().dialect.name == "postgresql":
         op.create_index("batched_by_first", "batched", ["first"])
         op.create_index("effect_by_task", "effect", ["task"])
@@ -634,4 +682,6 @@ def upgrade() -> None:
         op.create_index("task_by_agent", "task", ["agent", "id"])
         op.create_index("task_by_event", "task", ["event"])
         op.create_index("task_by_node", "task", ["node"], postgresql_where=sa.text("node IS NOT NULL"))
+        op.create_index("task_by_root", "task", ["root"], postgresql_where=sa.text("root IS NOT NULL"))
+        op.create_index("task_not_done", "task", ["event"], postgresql_where=sa.text("status <> 'done'"))
         op.create_index("task_unfinished", "task", ["agent"], postgresql_where=sa.text("finished_at IS NULL"))
