@@ -18,7 +18,7 @@ import sqlalchemy as sa
 
 from wakeful.store import overflow
 from wakeful.store.databases.base import Batch, Database, JsonKind, Size
-from wakeful.store.databases.duckdb_copy import Abandoned, Copy, Statement, remove_leftovers
+from wakeful.store.databases.duckdb_copy import Abandoned, Copy, Statement, remove_leftovers, weigh
 from wakeful.store.databases.duckdb_gate import Gate
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.lease import Lease
@@ -38,7 +38,6 @@ _OF_THE_DISK = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb
 _SECONDS_BETWEEN_REOPENINGS = 1
 _LEAST_ROOM = 1_000_000
 _WORTH_A_COPY = 4_000_000
-_BLOCKS = "SELECT used_blocks * block_size, free_blocks * block_size FROM pragma_database_size()"
 
 log = logging.getLogger(__name__)
 
@@ -109,9 +108,9 @@ class DuckDB(Database):
             with self._gate.alone(), self._noticing(*_OF_THE_DISK):
                 self._checkpoint()
             with self.reading() as connection:
-                used, unused = connection.exec_driver_sql(_BLOCKS).one()
-            if unused > max(2 * used, _WORTH_A_COPY):
-                self._compact(used, stop)
+                live, wasted = weigh(connection)
+            if wasted > max(2 * live, _WORTH_A_COPY):
+                self._compact(live, stop)
         except (Abandoned, OSError, duckdb.Error) as error:
             log.warning("Space could not be given back to the disk yet: %s", error)
             return False
@@ -169,9 +168,9 @@ class DuckDB(Database):
             for name in unnamed:
                 self._large.remove(name)
 
-    def _compact(self, used: int, stop: threading.Event) -> None:
+    def _compact(self, live: int, stop: threading.Event) -> None:
         """One rename changes the store, between two whole files that hold the same rows. So a crash loses nothing."""
-        if shutil.disk_usage(self._path).free < 3 * used:
+        if shutil.disk_usage(self._path).free < 3 * live:
             raise Abandoned("The disk has no room for a compact copy")
         with ExitStack() as afterwards:
             afterwards.callback(remove_leftovers, self._path)

@@ -1,7 +1,7 @@
 """A compact copy of a DuckDB file, made while the file is being written to.
 
-DuckDB uses free blocks again, but gives back only those at the file's end, and one old block of the ledger there
-holds all the rest. So a snapshot is copied, and the writer's statements since then are run again on the copy.
+DuckDB uses free blocks again, but gives back only those at the file's end, and keeps the deleted rows of a group that
+it cannot merge with another. So a snapshot is copied, and the writer's later statements are run again on the copy.
 """
 
 import threading
@@ -19,6 +19,12 @@ _CONFIG: dict[str, Any] = {"threads": 1, "checkpoint_threshold": "64MB"}
 _ROWS_AT_ONCE = 2048
 _MOST_CHARACTERS_BEHIND = 200_000_000
 _TABLES = "SELECT table_name, sql FROM duckdb_tables() WHERE database_name = current_database() ORDER BY 1"
+_BLOCKS = "SELECT block_size, used_blocks, total_blocks FROM pragma_database_size()"
+_ROWS_HELD = "SELECT table_name, estimated_size FROM duckdb_tables() WHERE estimated_size > 0"
+_BLOCKS_HELD = (
+    "SELECT count(DISTINCT block) FROM"
+    " (SELECT unnest(list_append(additional_block_ids, block_id)) AS block FROM pragma_storage_info(?))"
+)
 
 
 class Abandoned(Exception):
@@ -71,7 +77,7 @@ class Copy:
         counts = " UNION ALL ".join(
             f"SELECT '{name}', count(*) FROM \"{name}\"" for name, _ in original.exec_driver_sql(_TABLES).all()
         )
-        if dict(self._target.execute(counts).fetchall()) != dict(original.exec_driver_sql(counts).tuples().all()):
+        if dict(self._target.execute(counts).fetchall()) != dict(original.exec_driver_sql(counts).all()):
             raise Abandoned("The copy's rows differ from the store's")
         self.checkpoint()
         self.close()
@@ -84,6 +90,16 @@ class Copy:
             raise Abandoned("The server is stopping")
         if self._is_lost:
             raise Abandoned("The copy could not keep up with the store")
+
+
+def weigh(connection: sa.Connection) -> tuple[int, int]:
+    """Just after a checkpoint, about the bytes that a copy would take, and those that it would save."""
+    block, live, total = connection.exec_driver_sql(_BLOCKS).one()
+    for table, held in connection.exec_driver_sql(_ROWS_HELD).all():
+        rows = connection.exec_driver_sql(f'SELECT count(*) FROM "{table}"').scalar_one()
+        if held > 2 * rows:
+            live -= connection.exec_driver_sql(_BLOCKS_HELD, (table,)).scalar_one() * (held - rows) // held
+    return max(live, 0) * block, (total - live) * block
 
 
 def remove_leftovers(original: Path) -> None:

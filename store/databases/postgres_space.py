@@ -1,7 +1,7 @@
 """What PostgreSQL's tables take on disk, and giving back what deleted rows took.
 
-A plain `VACUUM` frees room for new rows, and shortens a file only as far as its last row. `VACUUM FULL` writes the table
-anew and locks it meanwhile, so it is used only when few rows are left, and is called off if it takes long.
+A plain `VACUUM` only frees room for new rows. `VACUUM FULL` writes the table anew and locks it meanwhile, so it is
+used only when few rows are left, and is called off if it takes long.
 """
 
 import logging
