@@ -20,7 +20,7 @@ class InUse:
     def follow(self, written: Iterable[Changes]) -> None:
         for each in written:
             if rule := each.shape.in_use:
-                rows, at = self._rows.setdefault(each.shape.table.name, {}), each.shape.names.index(*rule.columns)
+                rows, at = self._rows.setdefault(each.shape.table.name, {}), each.shape.names.index(rule.columns[0])
                 for key, values in chain(each.added.items(), each.changed.items()):
                     if rule.holds(values[at]):
                         rows[key] = values

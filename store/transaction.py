@@ -127,7 +127,9 @@ class Transaction(Reader):
             if value not in (known := met.by[column := by or met.shape.primary]):
                 known[value] = None
                 at_hand = self._in_use.find(met.shape, column, value)
-                if at_hand := at_hand or (self._stage and self._stage.find(met.shape, column, value)):
+                if not at_hand and self._stage is not None:
+                    at_hand = self._stage.find(met.shape, column, value)
+                if at_hand:
                     self._build(model, at_hand)
                 else:
                     wanted[model, column].append(value)

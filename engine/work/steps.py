@@ -44,12 +44,12 @@ class Step:
     excusable: bool = False
     """If it fails for good, that is saved as its outcome and the reaction goes on."""
     by_model: bool = False
-    then: Conclude | None = None
-    """Called with its result, in the commit that saves it."""
     retry: Retry | None = None
     input: Any = None
     mark: str | None = None
     log: list[str] = field(default_factory=list)
+    then: Conclude | None = None
+    """Called with its result, in the commit that saves it."""
     started_at: datetime | None = None
     """When this run began it, if it has."""
     _told_of: bool = False
