@@ -130,13 +130,11 @@ class _TableOnly(SQLModelMetaclass):
         if (table := vars(self).get("__table__")) is not None:
             _MAPPINGS.dispose()
             fields = vars(self)["__pydantic_fields__"]
-            type.__setattr__(
-                self, "_defaults", {name: each.default for name, each in fields.items() if not each.is_required()}
-            )
+            self.defaults = {name: each.default for name, each in fields.items() if not each.is_required()}
             self.table, self.c = table, table.c
 
     def __call__(self, **columns: Any) -> Any:
-        return _row_of(self, self._defaults | columns)
+        return _row_of(self, self.defaults | columns)
 
 
 class Row(SQLModel, metaclass=_TableOnly, registry=_MAPPINGS):
@@ -145,6 +143,7 @@ class Row(SQLModel, metaclass=_TableOnly, registry=_MAPPINGS):
     Replace a JSON value to change it: a change made inside one is not noticed.
     """
 
+    defaults: ClassVar[dict[str, Any]]
     table: ClassVar[sa.Table]
     c: ClassVar[sa.ColumnCollection[str, sa.Column[Any]]]
 
