@@ -54,6 +54,8 @@ class Patch(AtVersion):
     """Fields to set. The others stay."""
     unset: list[str] = []
     """Fields to remove."""
+    upsert: bool = False
+    """Make the record if there is none."""
 
 
 class RecordListing(Listing, InCollection):
@@ -105,9 +107,11 @@ def put(call: Writing, args: NewRecord) -> RecordView:
 @op("record/patch", scope="collection", for_agents=True, audited=False)
 def patch(call: Writing, args: Patch) -> RecordView:
     """Change some of a record's fields."""
-    old = _at_version(call.commit, args)
-    data = {field: value for field, value in (old.data | args.data).items() if field not in args.unset}
-    return _view(editor_for(call, args.collection).put(_id_of(args.id, args.data), data, old))
+    editor = editor_for(call, args.collection)
+    old = editor.find(args.id) if args.upsert and args.if_version is None else _at_version(call.commit, args)
+    fields = (old.data if old else {}) | args.data
+    data = {field: value for field, value in fields.items() if field not in args.unset}
+    return _view(editor.put(_id_of(args.id, args.data), data, old))
 
 
 @op("record/get", scope="collection", for_agents=True, by_key=True, elsewhere=_if_mounted(_get_from))

@@ -50,6 +50,19 @@ def test_guarded_writes_are_refused_once_the_record_has_moved_on(wakeful):
     assert len(changes(wakeful)) == 2
 
 
+@pytest.mark.one_database
+def test_patch_makes_a_missing_record_only_when_asked_to(wakeful):
+    d1 = {"collection": "deals", "id": "d1"}
+    assert 'no record "d1"' in wakeful.refused(404, "record/patch", **d1, data={"a": 1})
+    assert 'no record "d1"' in wakeful.refused(404, "record/patch", **d1, data={"a": 1}, upsert=True, if_version=1)
+
+    wakeful.op("record/patch", **d1, data={"a": 1}, upsert=True)
+    patched = wakeful.op("record/patch", **d1, data={"b": 2}, upsert=True)
+
+    assert (patched["a"], patched["b"]) == (1, 2)
+    assert [each["topic"] for each in changes(wakeful)] == ["record.deals.created", "record.deals.updated"]
+
+
 def test_schema_holds_for_old_records_and_new(wakeful):
     put(wakeful, "d1", amount="ten")
     assert 'record "d1".amount' in wakeful.refused(422, "collection/put", name="deals", schema=AMOUNTS)
