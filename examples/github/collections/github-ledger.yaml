@@ -1,0 +1,2 @@
+name: github-ledger
+description: When each GitHub agent last saw a change, and last swept

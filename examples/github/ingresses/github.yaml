@@ -1,0 +1,2 @@
+name: github
+scheme: github

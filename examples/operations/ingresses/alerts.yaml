@@ -1,0 +1,2 @@
+name: alerts
+scheme: bearer

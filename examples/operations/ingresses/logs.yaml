@@ -1,0 +1,2 @@
+name: logs
+scheme: bearer
