@@ -54,7 +54,7 @@ class Retention(Service):
         self.age = _age_in(commit)
 
     def put(self, commit: Commit, age: timedelta | None) -> None:
-        (commit.get(Policy, ONLY) or commit.add(Policy(name=ONLY))).age = age and spell(age)
+        (commit.get(Policy, ONLY) or commit.add(Policy(name=ONLY))).age = spell(age) if age else None
         commit.after_commit.append(partial(self._start_over, age))
 
     def tick(self, commit: Commit) -> None:

@@ -205,6 +205,8 @@ class DuckDB(Database):
 
 
 def _take_down(connection: sa.Connection, statements: list[Statement]) -> None:
+    """A write made on the driver's own cursor would pass this by, and be missing from the copy."""
+
     @sa.event.listens_for(connection, "after_cursor_execute")
     def note(_: object, cursor: object, sql: str, values: Any, context: object, is_many: bool) -> None:
         if not sql.startswith("SELECT"):

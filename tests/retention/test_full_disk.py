@@ -1,0 +1,66 @@
+"""DuckDB's disk fills up, and then has room again."""
+
+import os
+import resource
+
+import duckdb
+import pytest
+
+from support.agents import agent, publish
+from support.waiting import eventually, tasks_become
+
+pytestmark = pytest.mark.one_database
+
+SECRET = "a-secret-of-some-length"
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to limit another process's files")
+def test_a_full_disk_is_answered_503_loses_nothing_and_passes_by_itself(process):
+    def limit_files_to(size):
+        resource.prlimit(process.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    def deliver(number, size=20_000):
+        body = f'{{"number": {number}, "text": "{os.urandom(size).hex()}"}}'.encode()
+        return process.deliver_from_github(body, SECRET, delivery=f"d-{number}")
+
+    process.start()
+    process.op("ingress/create", name="github", scheme="github", secret=SECRET)
+    quickly = {"retry": {"attempts": 10, "backoff": "100ms"}}
+    do = publish(data="{{ event.data.number }}")
+    process.op("agent/put", **agent(do, {"topic": "hook.github.>"}, subscriber=quickly))
+    limit_files_to(900_000)
+
+    refused = next(number for number in range(100) if deliver(number).status_code != 202)
+    reply = deliver(refused)
+    assert (reply.status_code, "File too large" in reply.text, str(process.home) in reply.text) == (503, True, False)
+    assert process.http.get("/healthz").status_code == 503
+
+    limit_files_to(resource.RLIM_INFINITY)
+    eventually(lambda: deliver(refused).status_code == 202, "a delivery to be accepted")
+    tasks_become(process, *["done"] * (refused + 1))
+    assert process.http.get("/healthz").status_code == 200
+    assert sorted(each["data"] for each in process.all("event", "topic = 'app.done'")) == list(range(refused + 1))
+
+
+def test_a_commit_whose_checkpoint_failed_is_in_force_once_the_file_is_reopened(wakeful, monkeypatch):
+    dialect = wakeful.engine.store.database.engine.dialect
+    commit = dialect.do_commit
+
+    def fail_after(rows, op, **arguments):
+        def do_commit(connection):
+            found = connection.execute(f"SELECT 1 FROM {rows}").fetchall()
+            commit(connection)
+            if found:
+                monkeypatch.undo()
+                raise duckdb.FatalException("Failed to create checkpoint: No space left on device")
+
+        monkeypatch.setattr(dialect, "do_commit", do_commit)
+        assert "No space left" in wakeful.refused(503, op, **arguments)
+        eventually(lambda: wakeful.request("event/publish", {"topic": "app.other"}).status_code == 200, "recovery")
+
+    fail_after("declaration", "agent/put", **agent(publish()))
+    fail_after("staged WHERE contains(changes, 'task.created')", "event/publish", topic="app.ping", key="k")
+    wakeful.op("event/publish", topic="app.ping", key="k")
+
+    tasks_become(wakeful, "done")
+    assert len(wakeful.all("event", "topic in ('app.ping', 'app.done')")) == 2
