@@ -18,7 +18,7 @@ MOST_PARTS = 100
 
 class Part(View):
     kind: Literal["event", "task", "effect", "gap"]
-    """A `gap` stands for work that the caller may not see, for what has expired, or for the start of a very long chain."""
+    """A `gap` stands for work that the caller may not see, what has expired, or the start of a very long chain."""
     title: str
     id: Id | None = None
     time: datetime | None = None

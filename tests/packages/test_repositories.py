@@ -19,8 +19,8 @@ def test_package_keeps_in_step_with_its_repository_until_it_is_removed(wakeful, 
 
     revision = commit(origin, {"agents/greeter.yaml": GREETER.replace("Greets", "Waves")})
     wakeful.restart(minutes=5)
-    eventually(lambda: wakeful.all("agent", "purpose = 'Waves'"), "the periodic fetch")
-    assert wakeful.all("package")[0]["revision"] == revision
+    eventually(lambda: wakeful.all("package")[0]["revision"] == revision, "the periodic fetch")
+    assert wakeful.all("agent", "purpose = 'Waves'")
 
     commit(origin, {"agents/greeter.yaml": "name: ["})
     assert wakeful.op("package/update", name="shop")["state"] == "broken"
