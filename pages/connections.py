@@ -18,6 +18,7 @@ from wakeful.pages.widgets.connections import (
     partners,
     polls,
     secrets,
+    streams,
 )
 
 _GROUPS = {
@@ -26,6 +27,7 @@ _GROUPS = {
         "Folders": folders.draw,
         "Polls": polls.draw,
         "Mailboxes": mailboxes.draw,
+        "Streams": streams.draw,
     },
     "Going out": {"Outboxes": outboxes.draw, "Channels": channels.draw},
     "For agents": {

@@ -19,7 +19,7 @@ from wakeful.store.reader import Reader
 Times = TypeVar("Times", Past, Slots)
 
 HOURS_SHOWN = 24
-SOURCES = ("hook", "record", "file", "poll", "mail", "app")
+SOURCES = ("hook", "record", "file", "poll", "mail", "nats", "app")
 
 LOOP_SHOWS_FOR = timedelta(hours=1)
 # No line is written when a task becomes ready, or when a loop is an hour old.

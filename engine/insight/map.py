@@ -11,7 +11,7 @@ from wakeful.engine.roster import Member
 from wakeful.engine.routing.topics import TopicIndex, overlap
 
 Kind = Literal[
-    "clock", "ingress", "folder", "poll", "mailbox", "collection", "topic",
+    "clock", "ingress", "folder", "poll", "mailbox", "stream", "collection", "topic",
     "agent", "host", "outbox", "server", "channel", "command",
 ]  # fmt: skip
 
@@ -22,6 +22,7 @@ _SOURCES: dict[str, Kind] = {
     "file": "folder",
     "poll": "poll",
     "mail": "mailbox",
+    "nats": "stream",
     "record": "collection",
 }
 _REACHED_BY: dict[str, Kind] = {
@@ -29,6 +30,7 @@ _REACHED_BY: dict[str, Kind] = {
     **dict.fromkeys(("record/put", "record/patch", "record/delete"), "collection"),
     **dict.fromkeys(("task/create", "desk/post"), "agent"),
     "email/send": "outbox",
+    "nats/publish": "stream",
     "mcp/call": "server",
     "notice/send": "channel",
     "command/run": "command",

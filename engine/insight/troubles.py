@@ -10,6 +10,7 @@ from wakeful.engine.sources.folders.watches import Folders
 from wakeful.engine.sources.ingresses import REFUSALS_IN_A_ROW, Ingresses
 from wakeful.engine.sources.lookouts import Lookouts
 from wakeful.engine.sources.partners.mounts import Mounts
+from wakeful.engine.sources.streams.streams import Streams
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
@@ -42,5 +43,8 @@ def troubles(engine: "Engine") -> Iterator[Trouble]:
     for name, mount in engine.service(Mounts).by_name.copy().items():
         if mount.why:
             yield Trouble(f"record.{name}.*", mount.why)
+    for name, stream in engine.service(Streams).by_name.copy().items():
+        if (report := stream.condition(engine)).state == "failing":
+            yield Trouble(stream.declared.topics, f'The stream "{name}" is failing. {report.why}')
     for topic, loss in engine.service(Intake).losses.copy().items():
         yield Trouble(topic, loss.why)

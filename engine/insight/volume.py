@@ -8,7 +8,10 @@ from wakeful.engine.ops.shapes import View
 from wakeful.store.activity import Lines
 
 KINDS = {
-    "Events": ("hook", "app", "record", "file", "poll", "mail", "desk", "knowledge", "ingress", "mailbox", "event"),
+    "Events": (
+        *("hook", "app", "record", "file", "poll", "mail", "nats", "desk", "knowledge"),
+        *("ingress", "mailbox", "stream", "event"),
+    ),
     "Schedules": ("clock", "slot"),
     "Tasks": ("task", "run", "step", "loop"),
     "Sign-offs": ("signoff",),

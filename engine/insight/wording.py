@@ -49,6 +49,7 @@ _HEADLINES = {
 }
 _BY_FIRST_TOKEN = {
     "hook": "Webhook received",
+    "nats": "Message received",
     "app": "Event published",
     "clock": "Clock struck",
     "ingress": "Webhook refused",

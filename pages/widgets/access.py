@@ -14,6 +14,7 @@ _SECTIONS = {
     "Folders": "folder/list",
     "Polls": "poll/list",
     "Mailboxes": "mailbox/list",
+    "Streams": "stream/list",
     "Partners": "mount/list",
     "Outboxes": "outbox/list",
     "Channels": "channel/list",

@@ -24,7 +24,7 @@ _COLOURS: dict[_Colour, tuple[str, ...]] = {
         "over_budget",
         "expired",
     ),
-    "orange": ("waiting", "blocked", "stale", "not_connected", "unknown", "silent", "backlogged"),
+    "orange": ("waiting", "blocked", "stale", "not_connected", "unknown", "silent", "backlogged", "degraded"),
     "green": (
         "healthy",
         "done",
@@ -37,7 +37,7 @@ _COLOURS: dict[_Colour, tuple[str, ...]] = {
         "sent",
         "active",
     ),
-    "blue": ("new", "ready", "running"),
+    "blue": ("new", "connecting", "ready", "running"),
 }
 
 

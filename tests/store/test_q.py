@@ -152,6 +152,8 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     wakeful.op("agent/put", **agent(publish(), {"every": "1h"}, name="clocked"))
     wakeful.op("channel/put", name="phone", url="json://127.0.0.1:9/")
     wakeful.op("outbox/put", name="office", host="localhost", **{"from": "a@example.com"})
+    wakeful.op("stream/put", name="bus", host="127.0.0.1:1", stream="ORDERS")
+    eventually(lambda: wakeful.all("stream", "state = 'failing'"))
     share = wakeful.op("share/create", name="deals", collection="deals")
     wakeful.op("mount/put", name="theirs", url=share["url"], key=share["key"])
     wakeful.op("notebook/put", name="mine")

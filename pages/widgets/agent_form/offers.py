@@ -52,7 +52,7 @@ class Offers:
         return sorted(session.offered("topic/list"), key=own_first)
 
     def sources(self, first_token: str) -> list[str]:
-        """The names of the collections, folders, polls or mailboxes, by the token that starts their topics."""
+        """The names of the collections, folders, polls, mailboxes or streams, by the token that starts their topics."""
         offered = (each["name"].split(".") for each in self.topics if each["origin"] == "source")
         return sorted({tokens[1] for tokens in offered if tokens[0] == first_token})
 

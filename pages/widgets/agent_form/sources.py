@@ -44,6 +44,8 @@ def kind_of(pattern: str) -> str:
     match pattern.split("."):
         case ["hook", _, _, *_]:
             return "webhook"
+        case ["nats", _, _, *_]:
+            return "nats"
         case [first, _, last] if first in _SOURCES and last in _SOURCES[first].changes and last != _STILL_THERE:
             return first
     return "topic"
@@ -108,6 +110,31 @@ def poll(form: Form, offers: Offers) -> None:
 def mail(form: Form, offers: Offers) -> None:
     _pick_source(form, offers, "mail")
     conditions(form, offers)
+
+
+def nats(form: Form, offers: Offers) -> None:
+    names = offers.sources("nats")
+    name, subject = _saved(form, "nats") or (offers.first(names), _ANY)
+    with form.field("topic"):
+        left, right = st.columns(2)
+        with left:
+            name = select("Stream", names, name, format_func=_any_for_star, **form.widget("#nats"))
+        with right:
+            start = f"nats.{name}."
+            subject = select(
+                "Subject",
+                [_ANY, *(each["name"].removeprefix(start) for each in offers.topics if each["name"].startswith(start))],
+                subject,
+                format_func=lambda each: "Any" if each == _ANY else each,
+                accept_new_options=True,
+                help="Pick one or type your own. `*` stands for one word, and a final `>` for the rest.",
+                **form.widget("#subject"),
+            )
+        if not name:
+            raise Invalid("Choose a stream.")
+        form.put("topic", f"{start}{subject}", touched=True)
+    conditions(form, offers)
+    _wake_on_self(form)
 
 
 def pick_topic(form: Form, offers: Offers, label: str) -> None:

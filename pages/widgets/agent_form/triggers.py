@@ -33,7 +33,7 @@ def edit(form: Form, offers: Offers) -> bool:
         default=saved,
         required=True,
         format_func=lambda each: _KINDS[each].title,
-        help="A record, a file, a poll and mail are offered once there is a collection, folder, poll or mailbox.",
+        help="More are offered once there is a collection, folder, poll, mailbox or NATS stream.",
         **form.widget("#"),
     )
     if kind != saved:
@@ -60,6 +60,7 @@ _KINDS = {
     "file": _Kind("A file", sources.file, needs_a_source=True),
     "poll": _Kind("A poll", sources.poll, needs_a_source=True),
     "mail": _Kind("Mail", sources.mail, needs_a_source=True),
+    "nats": _Kind("NATS", sources.nats, needs_a_source=True),
     "topic": _Kind("A topic", sources.topic),
     "daily": _Kind("Daily", clocks.typed("daily", "Time of day", "08:00", zoned=True)),
     "every": _Kind("An interval", clocks.typed("every", "Every", "15m")),

@@ -50,6 +50,15 @@ def _addresses(given: Any) -> Any:
     return "\n".join(given) if is_a_list else given
 
 
+def _message(rest: Item) -> Iterator[str]:
+    yield exact.line(f"Publish on {rest.pop('subject', '')}")
+    yield _listed(rest.pop("headers", {}), "Header")
+    if isinstance(rest.get("json"), dict) and rest["json"]:
+        yield _listed(rest.pop("json"), "Body")
+    if "text" in rest:
+        yield exact.passage(rest.pop("text"), "Body")
+
+
 def _command(rest: Item) -> Iterator[str]:
     if isinstance(rest.get("argv"), list):
         yield exact.line(f"$ {shlex.join(map(str, rest.pop('argv')))}")
@@ -71,6 +80,7 @@ def _listed(document: Any, prefix: str = "") -> str:
 _READINGS: dict[str, Callable[[Item], Iterator[str]]] = {
     "http/send": _http,
     "email/send": _email,
+    "nats/publish": _message,
     "command/run": _command,
     "mcp/call": _tool_call,
 }

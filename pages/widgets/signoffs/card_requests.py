@@ -21,6 +21,8 @@ def summary(op: str, request: Item) -> str:
             words = f"{request['method']} {request['url']}"
         case "email/send":
             words = f'Email "{request["subject"]}" to {", ".join(request["to"])}'
+        case "nats/publish":
+            words = f"Publish on {request['subject']} to {request['stream']}"
         case "command/run":
             words = f"$ {shlex.join(request['argv'])}"
         case _:

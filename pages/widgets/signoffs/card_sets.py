@@ -54,7 +54,7 @@ def of_the_page(drawn: Sequence[Drawn]) -> None:
 def _kind_of(card: Item) -> str:
     request = card["request"]
     place = [request["method"], urlsplit(request["url"]).netloc] if "url" in request else []
-    named = [request.get(each) for each in ("outbox", "server", "tool")] + request.get("argv", [])[:1]
+    named = [request.get(each) for each in ("outbox", "stream", "server", "tool")] + request.get("argv", [])[:1]
     return exact.visible(" ".join(filter(None, [card["agent"], card["op"], *place, *named])))
 
 

@@ -18,7 +18,7 @@ _LATELY = {
     "Last 30 days": timedelta(days=30),
 }
 _FAILURES = (
-    *(f"{noun}.failed" for noun in ("task", "run", "step", "effect", "poll.%", "mailbox.%", "channel.%")),
+    *(f"{noun}.failed" for noun in ("task", "run", "step", "effect", "poll.%", "mailbox.%", "stream.%", "channel.%")),
     *("effect.unknown", "run.interrupted", "signoff.expired", "slot.missed", "ingress.%", "loop.%"),
 )
 _SMALL_STEPS = ("run.%", "step.%", "task.started", "agent.started", "agent.completed", "agent.failed")

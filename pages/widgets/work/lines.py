@@ -5,7 +5,7 @@ import re
 from wakeful.pages.widgets import session
 from wakeful.pages.widgets.session import Item
 
-_KIND_OF_ACTOR = re.compile("^(agent|ingress|folder|poll|mailbox|person):")
+_KIND_OF_ACTOR = re.compile("^(agent|ingress|folder|poll|mailbox|stream|person):")
 
 
 def who(line: Item) -> str:
@@ -19,6 +19,8 @@ def about(line: Item) -> str:
         return f"{title} in {rest[0]}"
     if first == "hook":
         return f"{' '.join(rest[1:]).replace('_', ' ').capitalize()}, from {rest[0]}"
+    if first == "nats":
+        return f"{'.'.join(rest[1:])}, from {rest[0]}"
     if first in ("poll", "mail", "desk") and not title:
         return f"{'At the desk of' if first == 'desk' else 'From'} {rest[0]}"
     if first == "audit":
