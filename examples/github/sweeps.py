@@ -41,6 +41,7 @@ async def sweep_pulls(wf: Workflow, org: str) -> None:
 
 async def _sweep(wf: Workflow, org: str, track: Callable[[Issue], Awaitable[None]]) -> None:
     began = await wf.now()
+    # With no data, this reads the ledger, and makes it the first time.
     ledger = await wf.op("record/patch", collection=LEDGER, id=wf.agent, upsert=True)
     since = datetime.fromisoformat(ledger["swept_at"]) - OVERLAP if "swept_at" in ledger else began - FIRST_REACH
     query = {

@@ -111,7 +111,8 @@ subscribers:
               summary: "{{ steps.verdict.summary }}"
         tell:
           op: desk/post
-          args: {text: "{{ steps.item.kind | capitalize }}, {{ steps.item.priority }} priority. {{ steps.item.summary }}"}
+          args:
+            text: "{{ steps.item.kind | capitalize }}, {{ steps.item.priority }} priority. {{ steps.item.summary }}"
         label:
           if: steps.item.state == 'open'
           op: task/create

@@ -56,10 +56,15 @@ subscribers:
                 else 'open' }}
               updated_at: "{{ event.data.pull_request.updated_at }}"
         tell:
-          if: not steps.known.items or steps.item.state != steps.known.items[0].state or steps.item.sha != steps.known.items[0].sha
+          if: >-
+            not steps.known.items
+            or steps.item.state != steps.known.items[0].state
+            or steps.item.sha != steps.known.items[0].sha
           op: desk/post
           args:
-            text: "{{ steps.item.state | capitalize }} at {{ steps.item.sha[:7] }}: {{ steps.item.title }}\n{{ steps.item.url }}"
+            text: |-
+              {{ steps.item.state | capitalize }} at {{ steps.item.sha[:7] }}: {{ steps.item.title }}
+              {{ steps.item.url }}
         review:
           if: steps.item.state == 'open'
           op: task/create
@@ -125,7 +130,7 @@ subscribers:
           op: desk/post
           args: {text: "GitHub gives no diff this large, so there is no draft review."}
         draft:
-          if: steps.too_large.skipped and not steps.diff.skipped
+          if: steps.diff.status == 200
           model: Review this pull request from its diff. If the diff was cut short, say so. Call no tool.
           output:
             type: object

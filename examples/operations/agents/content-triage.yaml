@@ -78,16 +78,23 @@ subscribers:
         card: {op: signoff/get, args: {id: *card}}
         item:
           op: record/patch
-          args: {collection: questions, id: *card, data: {status: "{{ steps.card.status }}", answer: "{{ steps.card.value }}"}}
+          args:
+            collection: questions
+            id: *card
+            data: {status: "{{ steps.card.status }}", answer: "{{ steps.card.value }}"}
         remember:
           if: steps.item.status == 'answered'
           op: knowledge/put
           args:
             key: "card {{ found.id }}"
-            text: "{{ found.agent }} asked: {{ found.text }}\nThe answer: {{ steps.item.answer | string | truncate(5000) }}"
+            text: |-
+              {{ found.agent }} asked: {{ found.text }}
+              The answer: {{ steps.item.answer | string | truncate(5000) }}
         # Only a choice can be told to be wrong: free text differs even when it agrees.
         wrong:
-          if: steps.item.status == 'answered' and found.choices and found.suggestion | default(none) not in [none, steps.item.answer]
+          if: >-
+            steps.item.status == 'answered' and found.choices
+            and found.suggestion | default(none) not in [none, steps.item.answer]
           op: event/publish
           args:
             topic: app.answer.wrong
@@ -110,10 +117,12 @@ subscribers:
           op: record/list
           args: {collection: questions, q: "status = 'open'", limit: 1000}
         file:
-          for_each: "{{ steps.cards.items | map(attribute='id') | reject('in', steps.filed.items | map(attribute='id') | list) }}"
+          for_each: >-
+            {{ steps.cards.items | map(attribute='id') | reject('in', steps.filed.items | map(attribute='id') | list) }}
           op: task/create
           args: {subscriber: file, input: {signoff: "{{ item }}"}}
         close:
-          for_each: "{{ steps.filed.items | map(attribute='id') | reject('in', steps.cards.items | map(attribute='id') | list) }}"
+          for_each: >-
+            {{ steps.filed.items | map(attribute='id') | reject('in', steps.cards.items | map(attribute='id') | list) }}
           op: task/create
           args: {subscriber: close, input: {signoff: "{{ item }}"}}

@@ -13,7 +13,9 @@ subscribers:
         text: |-
           Wrong answers since the last digest: {{ events | length }}
           {%- for each in events[:100] %}
-          - {{ each.data.agent | truncate(64) }}, asked "{{ each.data.question | truncate(200) }}", said {{ each.data.answer | tojson | truncate(200) }}. It should have been {{ each.data.correction | tojson | truncate(200) }}.
+          - {{ each.data.agent | truncate(64) }}, asked "{{ each.data.question | truncate(200) }}",
+            said {{ each.data.answer | tojson | truncate(200) }}.
+            It should have been {{ each.data.correction | tojson | truncate(200) }}.
           {%- endfor %}
           {%- if events | length > 100 %}
           The rest are in the activity log, as app.answer.wrong.
