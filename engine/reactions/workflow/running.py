@@ -34,6 +34,7 @@ async def carry_out(run: Run, reaction: Reaction, scope: Scope) -> Any:
     except TemplateError as error:
         raise Failed(f"input: {error}") from None
     playing = _Playing(service, Session(run), service.folder_for(run.task.agent, reference), reference, given, scope)
+    await service.take_in_edits(playing.folder.name)
     job = threads.Job(playing.play())
     try:
         return await asyncio.wrap_future(job.done)

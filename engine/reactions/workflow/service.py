@@ -1,5 +1,6 @@
 """Finding the code of a workflow, and what is wrong with it."""
 
+import asyncio
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,7 +19,8 @@ from wakeful.engine.service import Service
 class Workflows(Service):
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
-        self.library = Library(self._fresh)
+        self.library = Library(self._running)
+        self._next_looks: dict[str, asyncio.Task[None]] = {}
 
     def folder_for(self, agent: str, reference: Reference) -> Path:
         """The directory that holds every version of the workflow's package."""
@@ -26,6 +28,12 @@ class Workflows(Service):
         if not name:
             raise NotFound(f'The agent is in no package, so name one: "PACKAGE/{reference}".')
         return self.engine.service(Packages).place_of(name)
+
+    async def take_in_edits(self, package: str) -> None:
+        """So that code which was saved a moment ago is what runs. Runs that start together share one look."""
+        if package not in self._next_looks:
+            self._next_looks[package] = asyncio.create_task(self._look_for_edits(package))
+        await asyncio.shield(self._next_looks[package])
 
     def fault(self, folder: Path, reference: Reference, given: list[str]) -> str | None:
         try:
@@ -50,6 +58,6 @@ class Workflows(Service):
             return version
         raise NotFound(f'The package "{name}" has never applied. Mend its faults, which package/list gives.')
 
-    def _fresh(self, name: str) -> Version:
-        self.engine.service(Dropped).catch_up(name)
-        return self._running(name)
+    async def _look_for_edits(self, package: str) -> None:
+        del self._next_looks[package]  # Whoever asks from now on needs a later look.
+        await asyncio.to_thread(self.engine.service(Dropped).catch_up, package)
