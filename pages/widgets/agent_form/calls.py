@@ -20,7 +20,7 @@ METHODS = get_args(get_args(Method)[0])
 
 _BODIES = {"JSON fields": "json", "Raw JSON": "json", "Form": "form", "Text": "text", "None": None}
 _READERS: dict[str, Callable[[str], Any]] = {"string": str, "integer": number_or_text}
-_LABELS = {"q": "Matching"}
+_LABELS = {"q": "Matching", "json": "JSON"}
 _FOUND = "If it finds nothing, the task ends here. Otherwise templates can quote {{ found.items | length }}."
 _OBJECTS = {"fields": "Field by field", "whole": "JSON, or one template"}
 _PROSE = 10_000
@@ -70,7 +70,7 @@ def _call(form: Form, label: str, among: Sequence[str], secrets: Sequence[str] =
     if name == SEND:
         _request(args, secrets)
     elif name in ops:
-        _from_schema(args, ops[name], but=("cursor",))
+        _from_schema(args, ops[name], but=("cursor", "host"))
     form.problems.place(args.path)
     form.put("args", args.document, touched=True, blank=not args.document and "args" not in form.saved)
 
