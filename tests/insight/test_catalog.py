@@ -104,6 +104,7 @@ def test_every_built_in_topic_really_happens_and_no_other_does(wakeful, outside)
         "slot.merged",
         "run.interrupted",
         "secret.expired",
+        "server.refused",
         *(f"signoff.{each}" for each in ("claimed", "released", "endorsed", "expired")),
     }
     assert {each["name"] for each in topics if not each["events"]} <= elsewhere
