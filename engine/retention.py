@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from wakeful.engine.alarms import PULSE_SECONDS
@@ -85,9 +84,10 @@ class Retention(Service):
             self.problem = None
         except _CalledOff:
             pass
-        except (StoreUnavailable, sa.exc.DBAPIError) as error:
-            self.problem = f"The last sweep failed, and the next will try again. {getattr(error, 'orig', error)}"
-            log.error("%s", self.problem)
+        except Exception as error:  # It must not look fine.
+            why = error if isinstance(error, StoreUnavailable) else "The server's log has more."
+            self.problem = f"The last sweep failed, and the next will try again. {why}"
+            log.exception("The sweep failed")
         finally:
             await self._end()
 
