@@ -100,13 +100,10 @@ class Engine:
             try:
                 location = url.get_secret_value() if url else self.home.store
                 self.store = Store(location, partial(Commit, self), partial(taking.before_a_migration, self.home))
-            except CannotOpen as error:
-                raise CannotStart(str(error)) from None
-            stack.callback(self.store.close)
-            self.lease.take(self)
-            try:
+                stack.callback(self.store.close)
+                self.store.join(self)
                 self.submit(self._load).result()
-            except StoreUnavailable as error:
+            except (CannotOpen, StoreUnavailable) as error:
                 raise CannotStart(str(error)) from None
             self._thread.start()
             self._looping.result()

@@ -31,7 +31,7 @@ _PYTHON_TYPES: dict[type[sa.types.TypeEngine[Any]], type | None] = {
     sa.Double: float,
     sa.Boolean: bool,
 }
-_TYPES = {kind.__name__: kind for kind in _PYTHON_TYPES}
+COLUMN_TYPES = {kind.__name__: kind for kind in _PYTHON_TYPES}
 _FROM_JSON: dict[type | None, Callable[[str], Any]] = {datetime: datetime.fromisoformat, bytes: b64decode}
 
 
@@ -89,10 +89,10 @@ class Changes:
     def from_document(cls, document: dict[str, Any]) -> Self:
         types = document["types"]
         columns = (
-            sa.Column(name, _TYPES[kind], primary_key=name == document["primary"]) for name, kind in types.items()
+            sa.Column(name, COLUMN_TYPES[kind], primary_key=name == document["primary"]) for name, kind in types.items()
         )
         shape = Shape(sa.Table(document["table"], sa.MetaData(), *columns))
-        readers = [_FROM_JSON.get(_PYTHON_TYPES[_TYPES[kind]]) for kind in types.values()]
+        readers = [_FROM_JSON.get(_PYTHON_TYPES[COLUMN_TYPES[kind]]) for kind in types.values()]
 
         def read(rows: list[list[Any]]) -> dict[object, Values]:
             typed = (

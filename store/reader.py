@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from wakeful.store.databases.base import Database
+from wakeful.store.databases.base import Database, Size
 from wakeful.store.rows import Row, row_from, shape_of
 from wakeful.store.sight import Sight
 
@@ -24,6 +24,9 @@ class Reader:
     def connection(self) -> sa.Connection:
         """For a read too large to hold in memory. It sees every row."""
         return self._connection
+
+    def size(self) -> Size:
+        return self.database.size(self._connection)
 
     def unnarrowed(self) -> "Reader":
         """The same snapshot, with every row."""

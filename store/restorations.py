@@ -1,4 +1,4 @@
-"""What a store knows of having been restored, and what a restore needs to know of the store."""
+"""What a store knows of having been restored."""
 
 from datetime import datetime
 
@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from wakeful.store.rows import Instant, Row, Text, column
 
 ONLY = "only"
-"""The key of the one row that each of these tables has."""
+"""The key of its one row."""
 
 
 class Restoration(Row, table=True):
@@ -19,10 +19,3 @@ class Restoration(Row, table=True):
     resumed: bool = False
     moved: bool = False
     """A person has said that the original did nothing after the backup."""
-
-
-class KeyProof(Row, table=True):
-    """An empty text under the secret key, by which a restore knows the key when it is given it."""
-
-    name: str = column(Text, primary_key=True)
-    proof: bytes = column(sa.LargeBinary)

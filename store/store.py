@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from wakeful.store.databases import open_database
 from wakeful.store.errors import CannotOpen, StoreUnavailable
+from wakeful.store.lease import Holder
 from wakeful.store.migrations import KeepCopy, migrate
 from wakeful.store.reader import Reader
 from wakeful.store.sight import Sight
@@ -28,6 +29,13 @@ class Store(Generic[T]):
             undo.pop_all()
         self.writer = Writer(self.database, begin)
 
+    def join(self, holder: Holder) -> None:
+        """Become one of its nodes."""
+        try:
+            self.database.lease.take(holder)
+        except sa.exc.DBAPIError as error:
+            raise CannotOpen(f"The store cannot be opened: {error.orig}") from None
+
     @contextmanager
     def reading(self, sight: Sight | None = None) -> Iterator[Reader]:
         self.writer.catch_up()
@@ -36,6 +44,8 @@ class Store(Generic[T]):
                 yield Reader(self.database, connection, sight)
         except sa.exc.OperationalError as error:
             raise StoreUnavailable(f"The database failed: {error.orig}") from error
+        except sa.exc.TimeoutError as error:
+            raise StoreUnavailable("Too many reads are under way. Try again in a moment.") from error
 
     def close(self) -> None:
         self.writer.close()

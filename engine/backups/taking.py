@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from wakeful.engine.backups.files import DRAFT, cause_of, whole_or_not_at_all
-from wakeful.engine.backups.keys import prove
 from wakeful.engine.backups.packages import files_of
 from wakeful.engine.commit import Commit
 from wakeful.engine.home import Home
@@ -30,7 +29,6 @@ class Backups(Service):
         super().__init__(commit)
         self._folder = folder_in(self.engine.home)
         self._taking = threading.Lock()
-        prove(commit)
 
     def latest(self) -> Path | None:
         return max(self._folder.glob(NAMED), default=None)

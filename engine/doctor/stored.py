@@ -95,7 +95,7 @@ def agents(unwell: Mapping[str, str]) -> Finding:
 
 
 def retention(reader: Reader) -> Finding:
-    taken, free = reader.database.size()
+    taken, free = reader.size()
     if kept := expired.policy(reader).age:
         return ok("retention", f"Finished history is kept for {kept}. The store takes {size(taken)}.")
     why = f"Everything is kept. The store takes {size(taken)}"

@@ -66,7 +66,7 @@ def system(engine: "Engine", reader: Reader, caller: Caller) -> SystemView:
         health={word: words[word] for word in get_args(Word)},
         unheld_roles=nodes.unheld_roles(reader, roster.seen_by(caller), live),
         database="postgresql" if engine.settings.database_url else "duckdb",
-        store_bytes=reader.database.size().bytes,
+        store_bytes=reader.size().bytes,
     )
 
 

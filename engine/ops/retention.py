@@ -81,7 +81,7 @@ def preview(call: Reading, args: Age) -> Freed:
     held = causes.outline(reader, wanted.after_ids.get(needs.ANY_TOPIC, 0))
     return Freed(
         rows=sum(each.rows for each in weights.values()),
-        bytes=min(sum(each.bytes for each in weights.values()), reader.database.size().bytes),
+        bytes=min(sum(each.bytes for each in weights.values()), reader.size().bytes),
         tasks=weights[Task].rows,
         events=weights[Event].rows,
         messages=weights[Message].rows,

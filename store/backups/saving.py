@@ -13,9 +13,9 @@ from wakeful.store.backups import archive, values
 from wakeful.store.backups.archive import Files, HeldTable, Manifest
 from wakeful.store.databases import open_database
 from wakeful.store.errors import CannotOpen, StoreUnavailable
+from wakeful.store.installation import Installation
 from wakeful.store.layouts import Columns
 from wakeful.store.reader import Reader
-from wakeful.store.restorations import KeyProof
 
 SEALED = "sealed"
 """How the name of each column that is under the secret key begins."""
@@ -33,7 +33,9 @@ def save(reader: Reader, files: Files, clock: Callable[[], datetime], file: IO[b
             format=str(migrations.format_of(connection)),
             taken_at=taken_at,
             home=str(files.home),
-            key_proof=connection.scalar(sa.select(KeyProof.c.proof)) if has_secrets(connection, tables) else None,
+            key_proof=connection.scalar(sa.select(Installation.c.key_proof))
+            if has_secrets(connection, tables)
+            else None,
             files={name: backup.add_file(name, path) for name, path in files.regular.items()},
             links=dict(files.links),
             tables={name: _save_table(connection, name, columns, backup) for name, columns in tables.items()},

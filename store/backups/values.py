@@ -6,32 +6,18 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from wakeful.store.changes import COLUMN_TYPES
 from wakeful.store.overflow import Compressed, LargeJson
-from wakeful.store.rows import Instant, Json, Text
+from wakeful.store.rows import Json
 
 Convert = Callable[[Any], Any]
 """It is never given a NULL."""
 
 _JSON, _LARGE_JSON, _COMPRESSED = Json(), LargeJson(), Compressed()
-_TYPES = {
-    kind.__name__: kind
-    for kind in (
-        Text,
-        Json,
-        LargeJson,
-        Instant,
-        Compressed,
-        sa.LargeBinary,
-        sa.BigInteger,
-        sa.Integer,
-        sa.Double,
-        sa.Boolean,
-    )
-}
 
 
 def column_of(name: str, kind: str) -> sa.Column[Any]:
-    return sa.Column(name, _TYPES[kind])
+    return sa.Column(name, COLUMN_TYPES[kind])
 
 
 def to_backup(kind: str, dialect: sa.Dialect) -> Convert | None:

@@ -54,7 +54,7 @@ class Database(ABC):
         """About what a value of text or bytes takes in its row."""
 
     @abstractmethod
-    def size(self) -> Size:
+    def size(self, connection: sa.Connection) -> Size:
         """It takes milliseconds, and may raise `StoreUnavailable`."""
 
     @abstractmethod

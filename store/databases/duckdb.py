@@ -94,7 +94,7 @@ class DuckDB(Database):
         self.failure = None
         log.warning("The store can be written again")
 
-    def size(self) -> Size:
+    def size(self, connection: sa.Connection) -> Size:
         taken = self._path.stat().st_size + self._large.size()
         with suppress(FileNotFoundError):
             taken += self._log.stat().st_size

@@ -13,7 +13,7 @@ from wakeful.store.databases import postgres_space
 from wakeful.store.databases.base import Batch, Database, JsonKind, Size
 from wakeful.store.databases.postgres_lease import TURN_LOCK, PostgresLease
 from wakeful.store.databases.silence import notice_silence
-from wakeful.store.errors import CannotOpen, StoreUnavailable
+from wakeful.store.errors import CannotOpen
 from wakeful.store.reader import Reader
 
 # With these, each end soon notices that the other's machine has gone, and a turn is not held for hours.
@@ -76,12 +76,8 @@ class Postgres(Database):
     def bytes_in(self, column: sa.Column[Any]) -> sa.ColumnElement[int]:
         return sa.func.pg_column_size(column)
 
-    def size(self) -> Size:
-        try:
-            with self.reading() as connection:
-                return Size(postgres_space.taken(connection), None)
-        except sa.exc.OperationalError as error:
-            raise StoreUnavailable(f"The database failed: {error.orig}") from error
+    def size(self, connection: sa.Connection) -> Size:
+        return Size(postgres_space.taken(connection), None)
 
     def reclaim(self, tables: Sequence[sa.Table], stop: threading.Event) -> bool:
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:

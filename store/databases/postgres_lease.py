@@ -11,6 +11,7 @@ import psycopg
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
+from wakeful.store import migrations
 from wakeful.store.lease import Holder, Lease
 from wakeful.store.nodes import Node
 from wakeful.store.reader import Reader
@@ -129,6 +130,8 @@ class PostgresLease(Lease):
             self._stopping.wait(_SECONDS_BETWEEN_NEWS)
 
     def _beat(self, connection: sa.Connection) -> None:
+        # It may have been frozen, or only starting, while a newer release migrated the store.
+        migrations.require_known(str(migrations.format_of(connection)), "store")
         asked_at, node = (time.monotonic(), time.time()), self._holder.node
         fresh = {"seen_at": _NOW, "report": self._holder.report()}
         add = insert(Node.table).values(vars(node) | fresh)

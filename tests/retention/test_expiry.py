@@ -176,9 +176,9 @@ def test_space_comes_back_with_no_stop(wakeful):
         wakeful.publish(text=text[: 100_000 if number % 2 else 60_000], number=number)
     wakeful.settled_tasks()
     wakeful.advance(hours=2)
-    peak, foreseen = wakeful.engine.store.database.size().bytes, wakeful.op("retention/preview", age="1h")["bytes"]
+    peak, foreseen = wakeful.op("system/get")["store_bytes"], wakeful.op("retention/preview", age="1h")["bytes"]
 
-    eventually(lambda: expire(wakeful) or wakeful.engine.store.database.size().bytes < peak / 3, "space to come back")
+    eventually(lambda: expire(wakeful) or wakeful.op("system/get")["store_bytes"] < peak / 3, "space to come back")
 
     assert peak / 3 < foreseen <= peak
     wakeful.publish(text=text)

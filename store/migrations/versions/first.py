@@ -236,11 +236,6 @@ def upgrade() -> None:
         sa.Column("updated_at", sa.DateTime, nullable=False),
     )
     op.create_table(
-        "keyproof",
-        sa.Column("name", sa.String, primary_key=True),
-        sa.Column("proof", sa.LargeBinary, nullable=False),
-    )
-    op.create_table(
         "layout",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("columns", sa.String, nullable=False),
@@ -581,6 +576,21 @@ def upgrade() -> None:
         sa.Column("started_at", sa.DateTime, nullable=False),
         sa.Column("time", sa.DateTime, nullable=False),
         sa.CheckConstraint("status IN ('done', 'skipped', 'excused', 'waiting', 'failed')", name="known_status"),
+    )
+    op.create_table(
+        "stream",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("declaration", sa.String, nullable=False),
+        sa.Column("sealed_password", sa.LargeBinary),
+        sa.Column("version", sa.String, nullable=False),
+        sa.Column("saved_at", sa.DateTime, nullable=False),
+        sa.Column("consumer", sa.String),
+        sa.Column("since", sa.DateTime),
+        sa.Column("reports", sa.String, nullable=False),
+        sa.Column("events", sa.BigInteger, nullable=False),
+        sa.Column("left_out", sa.BigInteger, nullable=False),
+        sa.Column("last_loss", sa.String),
+        sa.Column("last_loss_at", sa.DateTime),
     )
     op.create_table(
         "switch",
