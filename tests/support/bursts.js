@@ -24,4 +24,9 @@
     };
     addEventListener.call(this, type, type === "message" ? hold : hear, ...options);
   };
+
+  // A live page's timer sends what the browser knows. Amid a redraw that is stale, and may undo a test's last move.
+  const { setInterval } = window;
+  const isDrawn = () => !window.awaitsServer && document.querySelector("[data-test-script-state=notRunning]");
+  window.setInterval = (tick, every) => setInterval(() => isDrawn() && tick(), every);
 }

@@ -89,8 +89,7 @@ def choose_op(page, op):
 
 def enter(page, label, text):
     """Type into a list that takes words of one's own."""
-    box = page.get_by_role("combobox", name=label)
-    box.click()
+    open_list(page, box := page.get_by_role("combobox", name=label))
     box.fill(text)
     box.press("Enter")
 
