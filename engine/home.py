@@ -19,13 +19,15 @@ class Home:
         self.owner_token = self.path / "owner.token"
         self.secret_key = self.path / "secret.key"
         self.server_url = self.path / "server.url"
+        self.lock = self.path / "server.lock"
+        self.demo = self.path / "demo.json"
 
     def claim(self) -> ExitStack:
         """Make the folder, and keep every other server out of it until the result is closed."""
         try:
             with ExitStack() as held:
                 self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-                lock = held.enter_context((self.path / "server.lock").open("w"))
+                lock = held.enter_context(self.lock.open("w"))
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return held.pop_all()
         except BlockingIOError:

@@ -8,7 +8,7 @@ from wakeful.engine.declarations.mind import DEFAULT_MODEL
 from wakeful.engine.declarations.model import Model
 from wakeful.engine.outside.hosts import host_matches, host_of
 from wakeful.engine.outside.secrets import OpenSecret
-from wakeful.engine.reactions.model import docs
+from wakeful.engine.reactions.model import docs, tools
 from wakeful.engine.refusals import Forbidden, Invalid, did_you_mean, no_such
 from wakeful.engine.roster import Member
 from wakeful.engine.service import Service
@@ -71,8 +71,11 @@ class Models(Service):
         return secret.require_a_key()
 
     def review(self, agent: Agent) -> Iterator[str]:
+        for position, subscriber in enumerate(agent.subscribers):
+            for key, action in subscriber.do.actions.items():
+                tools.require_known(agent, f"subscribers[{position}].{key}.tools", action.tools or ())
         if agent.uses_a_model and not self.used_by(agent):
-            yield f"{self._lack_of(agent)} Until then its tasks wait."
+            yield f"{self._lack_of(agent)} Until then the tasks that need it wait."
         for name in agent.docs:
             try:
                 docs.read(self.engine, agent, name)

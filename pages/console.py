@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from wakeful.engine.demo import homes
 from wakeful.engine.refusals import Forbidden, Refusal
 from wakeful.engine.runtime import Engine
 from wakeful.pages import (
@@ -25,7 +26,7 @@ from wakeful.pages import (
     topics,
 )
 from wakeful.pages import map as map_page
-from wakeful.pages.widgets import access, literal, live, session, style
+from wakeful.pages.widgets import access, layout, literal, live, session, style
 from wakeful.pages.widgets.agents import pausing
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ def render(engine: Engine) -> None:
         page = access.navigate(_menus(live.watch(_signoffs_title)))
         with banners:
             access.who()
+            _demo_banner(engine)
             pausing.banner()
         page.run()
     except session.SignedOut:
@@ -59,6 +61,13 @@ def render(engine: Engine) -> None:
     except Exception:
         log.exception("A page of the console could not be drawn")
         literal.alert("This page could not be drawn. Reload it to try again. The cause is in the server's log.")
+
+
+def _demo_banner(engine: Engine) -> None:
+    if demo := homes.demo_in(engine.home):
+        words = "This is a demo: the events are samples, and outside services are local stand-ins. No model is faked."
+        with layout.notice("demo", words):
+            st.link_button("See what has arrived", demo.arrivals_url, icon=":material/open_in_new:", type="tertiary")
 
 
 def _menus(signoffs_title: str) -> dict[str, list[st.Page]]:

@@ -124,7 +124,7 @@ def first_page(server):
 
 
 def test_wheel_holds_every_source_and_data_file_and_nothing_else(repository, wheel):
-    source = run("git", "ls-files", ":(glob)*.py", "engine", "pages", "store", ".streamlit", cwd=repository)
+    source = run("git", "ls-files", ":(glob)*.py", "engine", "examples", "pages", "store", ".streamlit", cwd=repository)
     with ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from wakeful.engine.packages.yaml import Parsed
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+NAMES = ("github", "office", "operations", "revenue")
 
 
 def hosts_of(example: str) -> set[str]:

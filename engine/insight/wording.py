@@ -11,6 +11,8 @@ from wakeful.engine.declarations.trigger import Trigger
 from wakeful.engine.declarations.values import spell
 from wakeful.engine.routing.filters import OPERATORS, tests_in
 
+WHEN_ASKED = "When asked"
+
 _HEADLINES = {
     "task.created": "Task created",
     "task.started": "Task started",
@@ -87,7 +89,7 @@ def trigger_in_words(trigger: Trigger) -> str:
         ]
         return f"On {trigger.topic}" + (f", where {' and '.join(tests)}" if tests else "")
     if trigger.manual:
-        return "When asked"
+        return WHEN_ASKED
     unless = trigger.unless
     return _clock_in_words(trigger) + (f", unless {unless.topic} came within {spell(unless.within)}" if unless else "")
 

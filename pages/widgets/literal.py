@@ -19,7 +19,7 @@ _LONGEST_LINE = 2000
 
 def text(words: str, *, strong: bool = False, quiet: str | None = None, label: str | None = None) -> None:
     """A line, and a quieter one below it. The label shows only where a table is too narrow for its headings."""
-    start = f'<span class="wk-label">{escape(label)}: </span>' if label else ""
+    start = _label(label) if label else ""
     st.html(_line(words, "wk-strong" if strong else "", start) + (_line(quiet, "wk-quiet") if quiet else ""))
 
 
@@ -27,6 +27,15 @@ def some(lines: Sequence[str], most: int, none: str, *, label: str | None = None
     """The first lines, and how many more there are."""
     more = len(lines) - most
     text("\n".join(lines[:most]) or none, quiet=f"and {more:,} more" if more > 0 else None, label=label)
+
+
+def clipped(lines: Sequence[str], most: int, *, label: str) -> None:
+    """The first lines, each cut to fit on a wide screen, and all of them whole under the pointer."""
+    first, *rest = lines[:most]
+    shown = _line(first, "wk-clipped", _label(label)) + "".join(_line(each, "wk-clipped") for each in rest)
+    more = _line(f"and {len(lines) - most:,} more", "wk-quiet") if len(lines) > most else ""
+    whole = escape("\n".join(lines)[:_LONGEST_LINE])
+    st.html(f'<div title="{whole}">{shown}{more}</div>')
 
 
 def counted(count: int, noun: str) -> str:
@@ -77,6 +86,10 @@ def span(words: str) -> str:
 
 def _height(exact: str) -> int | Literal["content"]:
     return 360 if exact.count("\n") > 16 else "content"
+
+
+def _label(label: str) -> str:
+    return f'<span class="wk-label">{escape(label)}: </span>'
 
 
 def _line(words: str, classes: str, start: str = "") -> str:

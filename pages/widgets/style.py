@@ -3,7 +3,7 @@
 import streamlit as st
 
 _CSS = """<style>
-[data-testid="stMainBlockContainer"] { max-width: 76rem; padding-top: 3.5rem; }
+[data-testid="stMainBlockContainer"] { max-width: 88rem; padding-top: 3.5rem; }
 [data-testid="stPageLink"] a { padding-inline: 0; background: none; }
 [data-testid="stPageLink"] p { font-size: 1rem; font-weight: 600;
   color: color-mix(in srgb, #0d9488 75%, currentColor); }
@@ -24,9 +24,15 @@ input::placeholder { font-style: italic; opacity: .75; }
 .st-key-viewer { margin-bottom: -1rem; }
 .st-key-viewer button { min-height: 0; padding: .1rem 0; border: 0; background: none; }
 .st-key-notice-paused { margin-top: .75rem; }
+.st-key-notice-demo { --tone: #2563eb; margin-top: .75rem; padding-block: .1rem; }
 .wk-problem { font-size: .9rem; color: color-mix(in srgb, #ef4444 72%, currentColor); }
 [class*="st-key-row-"] { border-top: 1px solid color-mix(in srgb, currentColor 12%, transparent); padding: .6rem 0; }
 .wk-label { display: none; }
+@media (min-width: 901px) {
+  .wk-clipped:not(:only-child) { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
+  .wk-clipped:only-child { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 3;
+    overflow: hidden; }
+}
 @media (max-width: 640px) {
   [class*="st-key-head-"] { display: none; }
   [class*="st-key-row-"] [data-testid="stHorizontalBlock"] { gap: .25rem; }

@@ -15,6 +15,7 @@ from wakeful.store.backups.saving import SEALED
 from wakeful.store.databases import open_database
 from wakeful.store.databases.base import Database
 from wakeful.store.effects import Signoff
+from wakeful.store.emptiness import require_empty
 from wakeful.store.errors import CannotOpen
 from wakeful.store.events import Event
 from wakeful.store.ingresses import Ingress
@@ -22,8 +23,6 @@ from wakeful.store.restorations import ONLY, Restoration
 from wakeful.store.schedules import Schedule
 
 Begin = Callable[[], AbstractContextManager[sa.Connection]]
-
-_TABLES = sa.text("SELECT table_name FROM information_schema.tables WHERE table_schema = current_schema() ORDER BY 1")
 
 
 class Loaded:
@@ -69,8 +68,7 @@ def loading(backup: Backup, location: Path | str) -> Iterator[Loaded]:
     try:
         with closing(open_database(location)) as database, _transactions(database) as begin:
             with begin() as connection:
-                if found := connection.scalars(_TABLES).all():
-                    raise CannotOpen(f'The database is not empty: it has a table "{found[0]}". Make a new database.')
+                require_empty(connection)
                 migrations.upgrade(connection, backup.manifest.format)
             for name in backup.manifest.tables:
                 _load_table(backup, name, database, begin)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from wakeful.engine.insight.watch import BAD
+from wakeful.engine.insight.wording import WHEN_ASKED
 from wakeful.pages.widgets import layout, literal, session
 from wakeful.pages.widgets.agents import grid_style, open_items
 from wakeful.pages.widgets.session import Item
@@ -39,8 +40,7 @@ def _row(row: Item) -> None:
     literal.quiet("\n".join(filter(None, [row["purpose"], row["package"] and f"Package: {row['package']}"])))
     layout.status(row["health"])
     literal.quiet(_why(row))
-    wakes = [f"• {each}" for each in row["wakes"]] if len(row["wakes"]) > 1 else row["wakes"]
-    literal.some(wakes, _WAKES_SHOWN, "Nothing" if row["standing"] else "When asked", label="Wakes")
+    _wakes(row)
     where = row["runs_on"] or ("Elsewhere" if row["elsewhere"] else "Any node")
     literal.text(where, quiet="Wired" if row["wired"] else "Not wired", label="Runs on")
     _last_activity(row)
@@ -53,6 +53,12 @@ def _why(row: Item) -> str:
     timed = row["health"] in ("late", "silent", "backlogged")
     why: str = session.with_local_times(row["health_why"]) if timed else row["health_why"]
     return f"{why} {literal.counted(row['missed'], 'event')} went by in a pause." if row["missed"] else why
+
+
+def _wakes(row: Item) -> None:
+    """What wakes it by itself comes first."""
+    wakes = sorted(dict.fromkeys(row["wakes"]), key=WHEN_ASKED.__eq__) or ["Nothing" if row["standing"] else WHEN_ASKED]
+    literal.clipped(wakes, _WAKES_SHOWN, label="Wakes")
 
 
 def _last_activity(row: Item) -> None:

@@ -3,8 +3,8 @@
 CSS = """<style>
 [class*="st-key-head-agents-"], [class*="st-key-row-agent-"] {
   display: grid; gap: 0 1rem; align-items: start; font-size: .92rem;
-  grid-template-columns: minmax(0, 2.1fr) minmax(0, 2.3fr) minmax(0, 2.6fr) minmax(0, 1fr) minmax(0, 1.85fr)
-    minmax(0, 1.35fr) minmax(0, 1.85fr) minmax(0, 1fr);
+  grid-template-columns: minmax(0, 3fr) minmax(0, 2.3fr) minmax(0, 3.3fr) minmax(0, .95fr) minmax(0, 1.8fr)
+    minmax(0, 1.2fr) minmax(0, 1.8fr) minmax(0, .9fr);
 }
 [class*="st-key-head-agents-"] { padding-bottom: .4rem; }
 [class*="st-key-row-agent-"] {

@@ -1,0 +1,2 @@
+name: reading
+description: Everything that the news feed has brought.

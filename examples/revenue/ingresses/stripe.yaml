@@ -1,0 +1,2 @@
+name: stripe
+scheme: stripe
