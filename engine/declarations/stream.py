@@ -54,6 +54,7 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
 
 class Stream(Declared):
     name: Name
+    """The second token of its topics: `nats.NAME.SUBJECT`."""
     host: OneHost
     """The NATS server, with its port if that is not 4222."""
     security: Security | None = None
@@ -61,6 +62,7 @@ class Stream(Declared):
     certificate: Certificate | None = None
     """A private authority's or the server's own certificate, as PEM, to trust instead of the system's."""
     user: Line | None = None
+    """To sign in with, if the server asks."""
     stream: Annotated[str, Field(max_length=255), AfterValidator(_stream_name)]
     """Its name in NATS, where it must exist."""
     subject: Annotated[str, Field(max_length=1000), AfterValidator(_pattern)] | None = None
@@ -108,6 +110,7 @@ class Publication(Declared):
     subject: Annotated[Text, Field(max_length=1000), AfterValidator(_subject)]
     """One of the stream's subjects."""
     headers: Annotated[dict[str, Text], AfterValidator(_headers)] = {}
+    """Any but `Nats-…`, which give the server orders."""
     json_body: Any = Field(None, alias="json")
     """A body, sent as JSON."""
     text: Text | None = None

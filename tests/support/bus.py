@@ -117,8 +117,12 @@ def becomes(server, state, saying="", name="shop"):
 
 def heard(server, count):
     """The events, once there are at least so many."""
-    eventually(lambda: server.all("stream")[0]["events"] >= count, f"{count} events")
-    return server.all("event", "topic like 'nats.%'")
+
+    def look():
+        events = server.all("event", "topic like 'nats.%'")
+        return len(events) >= count and events
+
+    return eventually(look, f"{count} events")
 
 
 def numbers(events):

@@ -94,7 +94,7 @@ class Connection:
         """Find the durable consumer or make it. One that another owner has read from is made again."""
         stream, description = self._declared.stream, f"Wakeful {owner}"
         with suppress(NotFoundError):
-            found = await self._api.consumer_info(stream, consumer)
+            found: ConsumerInfo = await self._api.consumer_info(stream, consumer)
             if found.config.description == description:
                 return found
             await self.remove(consumer)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 from uuid import uuid4
 
 from wakeful.engine import mirrors
@@ -66,7 +67,12 @@ class Streams(Service):
     def put(self, commit: Commit, declared: Stream, password: str | None) -> OpenStream:
         """It keeps its place in the stream, unless it now watches something else."""
         name, old = declared.name, self.by_name.get(declared.name)
-        fresh = {"declaration": declared.document(), "version": uuid4().hex, "saved_at": commit.now, "reports": {}}
+        fresh: dict[str, Any] = {
+            "declaration": declared.document(),
+            "version": uuid4().hex,
+            "saved_at": commit.now,
+            "reports": {},
+        }
         saved = commit.get(SavedStream, name) or commit.add(SavedStream(name=name, **fresh))
         for column, value in fresh.items():
             setattr(saved, column, value)
@@ -90,7 +96,8 @@ class Streams(Service):
             sealed = saved.sealed_password if saved else None
             password = self.engine.vault.open(sealed, _label(name)) if sealed else None
             self.engine.masks.keep(commit, f"password of stream:{name}", [password])
-            commit.keep(self.by_name, name, saved and OpenStream(saved, Stream.parse(saved.declaration), password))
+            stream = OpenStream(saved, Stream.parse(saved.declaration), password) if saved else None
+            commit.keep(self.by_name, name, stream)
             commit.after_commit.append(self._announce)
 
     def _remember(self, commit: Commit, saved: SavedStream) -> None:
