@@ -167,6 +167,16 @@ class Form:
             chosen = st.multiselect(label, offered, shown, accept_new_options=True, **self.widget(name), **options)
             self.put(name, chosen, touched=chosen != shown, blank=not chosen)
 
+    def narrowing(self, name: str, label: str, among: Iterable[str] = ()) -> bool:
+        """A list that allows nothing when empty, and everything when left out. True if it is wanted."""
+        was = self.saved.get(name) is not None
+        if not st.checkbox(label, was, **self.widget(f"{name}#wanted")):
+            self.put(name, None, touched=was, blank=True)
+            return False
+        self.choices(name, f"Only these {name}", among, placeholder="None")
+        self.document[name] = self.document.get(name) or []
+        return True
+
     def flag(self, name: str, label: str, *, default: bool = False, **options: Any) -> None:
         shown = self.saved.get(name, default)
         chosen = st.checkbox(label, shown, **self.widget(name), **options)
@@ -198,11 +208,11 @@ class Entries:
 
     def add_from(self, label: str, among: Sequence[str]) -> None:
         """A list that adds an entry for whatever is picked."""
-        key = f"{self._key}#pick"
+        # A new list each time: one that was emptied would be picked from again by the live timer's stale value.
+        key = f"{self._key}#pick{len(self._kept)}"
 
         def add() -> None:
             self.add(st.session_state[key] or "")
-            st.session_state[key] = None
 
         st.selectbox(
             label, among, None, key=key, on_change=add, placeholder=label, label_visibility="collapsed", width=340
