@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from wakeful.engine import backlogs, journal
 from wakeful.engine.allowances import Rate, Unanswered, Uploads
@@ -11,6 +11,7 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.refusals import TooMany
 from wakeful.engine.service import Offered, Service
 from wakeful.store.errors import StoreUnavailable
+from wakeful.store.losses import Loss
 from wakeful.store.tasks import Once
 from wakeful.store.transaction import Key
 
@@ -25,24 +26,26 @@ _REFUSED_SCHEMA: dict[str, object] = {
 }
 
 
-class Loss(NamedTuple):
-    time: datetime
-    why: str
-
-
 class Intake(Service):
     """A sender is an ingress, once a delivery is verified, or a caller. Only the doors' loop lets requests in."""
+
+    mirrors = (Loss,)
 
     def __init__(self, commit: Commit) -> None:
         super().__init__(commit)
         self.uploads = Uploads(self.engine.settings.max_body)
         self.losses: dict[str, Loss] = {}
         """By topic, the latest delivery that was lately turned away. Many senders never try again."""
+        self._unsaved_losses: dict[str, str] = {}
+        """They wait for a tick, since a flood must not write and a database that is away cannot."""
         self._unanswered = Unanswered()
         self._rates: dict[str, Rate] = {}
         self._refused: dict[str, tuple[int, str]] = {}
         """How many of each sender's requests were turned away since the start, and why the last was."""
         self._told: dict[str, int] = {}
+
+    def load(self, commit: Commit) -> None:
+        self.losses = {each.topic: each for each in commit.rows(Loss)}
 
     @asynccontextmanager
     async def calling(self, caller: str, read_body: Callable[[], Awaitable[bytes]]) -> AsyncIterator[bytes]:
@@ -81,10 +84,13 @@ class Intake(Service):
             finally:
                 self._unanswered.release(source, size)
         except (TooMany, StoreUnavailable) as refusal:
-            self._tally(source, refusal)
-            loss = Loss(now, f"Deliveries were turned away, and their sender may not send them again. {refusal}")
-            self.losses.update((topic, loss) for topic, _, _ in news)
+            self.count_as_lost(source, news, refusal)
             raise
+
+    def count_as_lost(self, source: str, news: Sequence[backlogs.News], refusal: Exception) -> None:
+        self._tally(source, refusal)
+        why = f"Deliveries were turned away, and their sender may not send them again. {refusal}"
+        self._unsaved_losses |= {topic: why for topic, _, _ in news}
 
     def tick(self, commit: Commit) -> None:
         for sender, (total, why) in self._refused.copy().items():
@@ -93,13 +99,24 @@ class Intake(Service):
                 body = journal.Body.of({"sender": sender, "count": count, "why": why})
                 detail = f"{count:,} turned away. {why}"
                 journal.publish(commit, REFUSED, body, source="engine", actor="engine", title=sender, detail=detail)
-        for topic, loss in self.losses.copy().items():
-            if commit.now - loss.time > _LOSS_SHOWN_FOR:
-                del self.losses[topic]
+        self._save_losses(commit)
 
     def topics(self) -> Iterator[Offered]:
         about = "Deliveries or calls were turned away, by a limit or because the database was away."
         yield Offered(REFUSED, about, _REFUSED_SCHEMA)
+
+    def _save_losses(self, commit: Commit) -> None:
+        fresh = self._unsaved_losses.copy()
+        old = {topic for topic, loss in self.losses.items() if commit.now - loss.time > _LOSS_SHOWN_FOR} - fresh.keys()
+        commit.load(Key(Loss, topic) for topic in (*fresh, *old))
+        for topic, why in fresh.items():
+            loss = commit.get(Loss, topic) or commit.add(Loss(topic=topic, time=commit.now, why=why))
+            loss.time, loss.why = commit.now, why
+            commit.keep(self.losses, topic, loss)
+            commit.keep(self._unsaved_losses, topic, None)
+        for topic in old:
+            commit.delete(commit.need(Loss, topic))
+            commit.keep(self.losses, topic, None)
 
     def _take(self, sender: str, count: int, now: datetime) -> TooMany | None:
         if not (rate := self._rates.get(sender)):

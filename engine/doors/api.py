@@ -11,6 +11,6 @@ from wakeful.engine.ops import registry
 async def call_op(request: Request) -> Response:
     caller = bearer_of(request)
     op = registry.named(request.path_params["op"])
-    async with admitted(request, caller) as body:
+    async with admitted(request, caller.actor) as body:
         document = documents.parse(body.strip() or b"{}")
         return json_response(await op.call_async(engine_of(request), caller, document))

@@ -39,7 +39,7 @@ def export_activity(request: Request) -> Response:
         first = next(chunks)  # Now, so that a bad `q` is refused and does not become an empty file.
     except BadQuery as error:
         raise Invalid(str(error)) from None
-    headers = {"Content-Disposition": 'attachment; filename="activity.csv"', "Cache-Control": "no-store"}
+    headers = NO_STORE | {"Content-Disposition": 'attachment; filename="activity.csv"'}
     return StreamingResponse(chain([first], chunks), headers=headers, media_type="text/csv")
 
 

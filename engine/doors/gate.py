@@ -19,7 +19,7 @@ from wakeful.engine.team.provider import Providing
 
 NO_STORE = {"Cache-Control": "no-store"}
 
-_PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Sign in · Wakeful</title>
+_PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Wakeful</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
 <link rel="icon" href="data:,"><style>
 body { font: 1.05rem/1.6 system-ui, sans-serif; max-width: 32rem; margin: 18vh auto; padding: 0 1.5rem;
@@ -79,6 +79,13 @@ def ask_to_sign_in(engine: Engine, heading: str, why: str = "", *, then: str = "
         url = f"{engine.settings.url}/signin/provider?{urlencode({'next': in_the_console(then)})}"
         way_in = f'<a href="{escape(url)}">Continue with {escape(provider.title)}</a>'
     return page(heading, (why and f"<p>{escape(why)}</p>") + way_in + _FOR_THE_OWNER, 401)
+
+
+def ask_to_wait() -> Response:
+    """Anyone may see it, so it leaves the cause to the log."""
+    response = page("Wakeful cannot reach its database", "<p>This page will try again by itself.</p>", 503)
+    response.headers["Refresh"] = response.headers["Retry-After"] = "5"
+    return response
 
 
 def page(heading: str, html: str, status: int = 200) -> Response:

@@ -1,5 +1,6 @@
 """`POST /hooks/NAME`: a webhook. It is answered 202 only once it is stored."""
 
+from contextlib import suppress
 from functools import partial
 
 from starlette.requests import Request
@@ -10,16 +11,16 @@ from wakeful.engine.doors.web import body_of, engine_of, json_response, only_pos
 from wakeful.engine.intake import Intake
 from wakeful.engine.refusals import Refusal
 from wakeful.engine.sources.deliveries import Delivery
-from wakeful.engine.sources.ingresses import Ingresses
+from wakeful.engine.sources.ingresses import Ingresses, OpenIngress
+from wakeful.store.errors import StoreUnavailable
 from wakeful.store.ingresses import source_of
 
 
 async def receive_hook(request: Request) -> Response:
     engine = engine_of(request)
-    name, _, token = request.path_params["address"].partition("/")
-    ingress, source = engine.service(Ingresses).named(name), source_of(name)
+    ingress, source = _ingress_of(request)
     try:
-        delivery = Delivery(request.headers, await body_of(request, source), token, request.scope["query_string"])
+        delivery = await _delivery_of(request, source)
         messages, reply = ingress.open(delivery, now := engine.clock())
         events = []
         if arrivals := [ingress.arrival(each) for each in messages]:
@@ -35,8 +36,27 @@ async def receive_hook(request: Request) -> Response:
     return json_response({"id": str(events[0].id) if events else None}, 202)
 
 
+async def count_lost_hook(request: Request, error: StoreUnavailable) -> None:
+    """For a node that is out of touch. It may not know the latest secret, so it gives the sender no verdict."""
+    engine = engine_of(request)
+    with suppress(Refusal):
+        ingress, source = _ingress_of(request)
+        messages, _ = ingress.open(await _delivery_of(request, source), engine.clock())
+        engine.service(Intake).count_as_lost(source, [ingress.arrival(each) for each in messages], error)
+
+
 async def consent_to_hooks(request: Request) -> Response:
     """CloudEvents' handshake. It only says that deliveries are expected: each must still bring the token."""
     if engine_of(request).service(Ingresses).named(request.path_params["name"]).saved.scheme != "cloudevents":
         return await only_post(request)
     return Response(headers={"Allow": "POST", "WebHook-Allowed-Origin": "*", "WebHook-Allowed-Rate": "*"})
+
+
+def _ingress_of(request: Request) -> tuple[OpenIngress, str]:
+    name = request.path_params["address"].partition("/")[0]
+    return engine_of(request).service(Ingresses).named(name), source_of(name)
+
+
+async def _delivery_of(request: Request, source: str) -> Delivery:
+    token = request.path_params["address"].partition("/")[2]
+    return Delivery(request.headers, await body_of(request, source), token, request.scope["query_string"])

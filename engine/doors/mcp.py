@@ -20,7 +20,7 @@ async def serve_mcp(request: Request) -> ASGIApp:
         return await only_post(request)
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        async with admitted(request, caller) as body:
+        async with admitted(request, caller.actor) as body:
             _, json = documents.read(body, "The body")
             exchange = await asyncio.to_thread(_exchange_class)
             await exchange(engine_of(request), caller, json)(scope, receive, send)

@@ -39,7 +39,7 @@ def bearer_of(connection: HTTPConnection) -> Caller:
     return engine.credentials.require(token.strip(), "key", engine.clock())
 
 
-async def body_of(request: Request, sender: str = "") -> bytes:
+async def body_of(request: Request, sender: str) -> bytes:
     """The body. If memory runs short while it arrives, it is weighed with the others of that sender."""
     engine = engine_of(request)
     _require_size(engine, int(request.headers.get("content-length", 0)))
@@ -75,8 +75,8 @@ def _require_size(engine: Engine, size: int) -> None:
         raise TooLarge(f"The body is over the limit of {limit / 10**6:g} MB ({limit:d} bytes), which --max-body sets.")
 
 
-def admitted(request: Request, caller: Caller) -> AbstractAsyncContextManager[bytes]:
-    return engine_of(request).service(Intake).calling(caller.actor, partial(body_of, request, caller.actor))
+def admitted(request: Request, sender: str) -> AbstractAsyncContextManager[bytes]:
+    return engine_of(request).service(Intake).calling(sender, partial(body_of, request, sender))
 
 
 async def only_post(request: Request) -> Response:

@@ -48,6 +48,9 @@ def test_hooks_and_the_api_answer_503_and_what_is_sent_again_runs_once(wakeful, 
         calls = pool.map(wakeful.request, ["event/publish", "task/list"], [{"topic": "app.ping"}, {}])
         assert [(each.status_code, each.headers["Retry-After"]) for each in (hook.result(), *calls)] == [(503, "5")] * 3
         assert wakeful.http.get("/healthz").status_code == 503
+        if fault == "cut":
+            scraped = wakeful.http.get("/metrics", headers={"Authorization": f"Bearer {wakeful.token}"})
+            assert "wakeful_node_up 0.0" in scraped.text
 
     eventually(lambda: deliver("during").status_code == 202, "the server to recover", 60)
     assert deliver("before").status_code == 202

@@ -40,6 +40,8 @@ def test_by_default_a_long_race_and_a_large_burst_pass_even_if_the_clock_is_set_
 def test_a_sender_past_its_rate_is_told_when_to_come_back_and_no_other_is_refused(wakeful, deliver, monkeypatch):
     wakeful.op("agent/put", **agent(publish(), {"topic": "hook.github.>"}))
     key = wakeful.op("key/create", name="ci", permissions=["task/list"])["token"]
+    wakeful.op("collection/put", name="stock")
+    partner = {"Authorization": "Bearer " + wakeful.op("share/create", name="acme", collection="stock")["key"]}
     wakeful.engine.settings.max_rate = 1  # The owner has called already, and keeps the default.
     monkeypatch.setattr(allowances, "BURST_SECONDS", 3)
 
@@ -50,6 +52,7 @@ def test_a_sender_past_its_rate_is_told_when_to_come_back_and_no_other_is_refuse
     assert [wakeful.request("task/list", token=key).status_code for _ in range(4)] == [200, 200, 200, 429]
     mcp = wakeful.http.post("/mcp", json={}, headers={"Authorization": f"Bearer {key}"})
     assert (told(mcp), "--max-rate" in mcp.json()["error"]["message"]) == ((429, "1"), True)
+    assert [wakeful.http.post("/shares/acme/list", headers=partner).status_code for _ in range(4)] == [200] * 3 + [429]
 
     wakeful.advance(seconds=1)
     assert (deliver(delivery="d").status_code, wakeful.request("task/list", token=key).status_code) == (202, 200)
@@ -58,8 +61,9 @@ def test_a_sender_past_its_rate_is_told_when_to_come_back_and_no_other_is_refuse
     refusals = [
         (each["data"]["sender"], each["data"]["count"]) for each in wakeful.all("event", "topic = 'server.refused'")
     ]
-    assert refusals == [("ingress:github", 2), ("key:ci", 2)]
+    assert refusals == [("ingress:github", 2), ("key:ci", 2), ("share:acme", 1)]
     assert len(wakeful.settled_tasks()) == 4
+    wakeful.restart()
     assert "turned away" in wakeful.op("agent/grid")["items"][0]["health_why"]
     wakeful.advance(minutes=11)
     assert wakeful.op("agent/grid")["items"][0]["health"] == "healthy"
@@ -134,3 +138,20 @@ def test_stalled_uploads_make_way_for_the_real_sender_and_for_another_ingress(wa
     assert deliver(b"{}".ljust(1_000_000)).status_code == 202
     assert [finish(each) for each in stalled] == [401, 429, 401]
     assert not uploads._sizes
+
+
+@pytest.mark.one_database
+def test_a_node_whose_lease_has_lapsed_says_so_at_each_door_and_counts_what_it_lost(wakeful, deliver, monkeypatch):
+    wakeful.op("agent/put", **agent(publish(), {"topic": "hook.github.>"}))
+    with monkeypatch.context() as lapsed:
+        lapsed.setattr(type(wakeful.engine.lease), "term", None)
+        refused = [deliver(), deliver(secret="forged"), deliver(ingress="unheard-of"), wakeful.request("task/list")]
+        assert [told(each) for each in (*refused, wakeful.http.get("/healthz"))] == [(503, "5")] * 5
+        page = wakeful.http.get("/tasks", headers={"Accept": "text/html"})
+        assert (page.status_code, "<h1>Wakeful cannot reach its database" in page.text) == (503, True)
+        metrics = wakeful.http.get("/metrics", headers={"Authorization": f"Bearer {wakeful.token}"})
+        assert "wakeful_node_up 0.0" in metrics.text
+
+    wakeful.advance(seconds=1)
+    assert [each["data"]["count"] for each in wakeful.all("event", "topic = 'server.refused'")] == [1]
+    assert "turned away" in wakeful.op("agent/grid")["items"][0]["health_why"]

@@ -37,3 +37,16 @@ def test_grid_says_when_no_node_holds_a_role_and_each_change_is_told_once(nodes,
     (tmp_path / "inbox").mkdir()
     nodes.start(role=["control"])
     assert sorted(told(5)[2:]) == [("placed", "new"), ("reader", "new"), ("scout", "failing")]
+
+
+def test_a_delivery_that_one_node_turned_away_shows_on_the_others_grid(pair):
+    first, second = pair
+    first.op("ingress/create", name="github", scheme="github", secret="s")
+    first.op("agent/put", **agent(publish(), {"topic": "hook.github.>"}))
+    first.engine.settings.max_backlog = 0
+
+    assert first.deliver_from_github(b"{}", "s").status_code == 429
+    first.advance(seconds=1)
+    assert "turned away" in second.op("agent/grid")["items"][0]["health_why"]
+    second.advance(minutes=11)
+    assert first.op("agent/grid")["items"][0]["health"] == "new"
