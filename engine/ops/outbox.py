@@ -38,7 +38,8 @@ def put(call: Writing, args: NewOutbox) -> OutboxView:
     if args.no_signoff:
         call.caller.require_everything("save an outbox that sends with no sign-off")
     outboxes = call.engine.service(Outboxes)
-    if (old := outboxes.by_name.get(args.name)) and old.declared.account != args.account:
+    # A new one too, since an agent may have been given its name already.
+    if not (old := outboxes.by_name.get(args.name)) or old.declared.account != args.account:
         _require_to_move(call, args.name)
     return _view(outboxes.put(call.commit, *_admit(call, args)))
 
@@ -62,7 +63,7 @@ def list_outboxes(call: Reading, listing: Listing) -> Page[OutboxView]:
 @op("outbox/delete", scope="name")
 def delete(call: Writing, args: ByName) -> Empty:
     """Delete an outbox and its password. An email that names it fails."""
-    _require_to_move(call, args.name)  # Or it could be made again, elsewhere.
+    _require_to_move(call, args.name)
     call.engine.service(Outboxes).delete(call.commit, args.name)
     return Empty()
 

@@ -194,3 +194,14 @@ def test_an_agent_with_a_rule_is_edited_only_by_someone_who_could_grant_it(wakef
     wakeful.op("approval/grant", agent="scout", method="POST", host="api.example.com", path="/", per_day=1, until=until)
 
     assert "approval/grant:scout" in wakeful.request("agent/put", {"name": "scout", "note": "Two"}, token).text
+
+
+@pytest.mark.one_database
+def test_a_redirect_is_followed_only_as_far_as_the_rule_reaches(wakeful, outside):
+    wakeful.op("agent/put", **agent(send(f"{outside.url}/issues/1", "GET"), outside=[rule(outside, "always")]))
+    wakeful.op("approval/grant", **terms(wakeful, outside, method="GET", path="/issues/*", where={}))
+    outside.answers += [Answer(302, headers={"Location": each}) for each in ("/issues/2", "/admin")]
+    wakeful.publish()
+
+    assert "needs a sign-off of its own" in wakeful.settled_tasks()[0]["error"]
+    assert [each.path for each in outside.received] == ["/issues/1", "/issues/2"]

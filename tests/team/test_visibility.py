@@ -90,10 +90,11 @@ def test_a_limited_agents_notes_stay_hidden_once_it_is_deleted(wakeful):
 @pytest.mark.one_database
 def test_nobody_takes_over_the_outbox_of_an_agent_that_they_cannot_see(wakeful):
     outbox = {"name": "pay", "host": "127.0.0.1:1", "from": "pay@example.com"}
-    wakeful.op("outbox/put", **outbox)
     wakeful.op("agent/put", name="payroll", permissions=["email/send:pay"], visible_to=["finance"])
     outsider, moved = key(wakeful, *ALL_BUT_OWNING), outbox | {"host": "127.0.0.1:2"}
 
+    assert said(wakeful, outsider, "outbox/put", **outbox)[0] == 403
+    wakeful.op("outbox/put", **outbox)
     assert said(wakeful, outsider, "outbox/put", **moved)[0] == 403
     assert said(wakeful, outsider, "outbox/delete", name="pay")[0] == 403
     assert said(wakeful, outsider, "outbox/put", **moved | {"name": "other"})[0] == 200

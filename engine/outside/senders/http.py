@@ -18,6 +18,7 @@ from wakeful.engine.outside.http import LARGEST_REPLY, Answered, LedInside, Neve
 from wakeful.engine.outside.paces import Paces
 from wakeful.engine.outside.secrets import OpenSecret
 from wakeful.engine.outside.senders.base import Ending, Sender
+from wakeful.engine.outside.standing import Standing
 from wakeful.engine.outside.trips import Trip
 from wakeful.engine.refusals import Forbidden, Refusal
 from wakeful.engine.routing import templates
@@ -76,15 +77,14 @@ class HttpSender(Sender[HttpRequest], op="http/send"):
         request, agent = self.request, self.agent
         self._rule = hosts.clear(agent.outside, request.method, request.address)
         secret = self.engine.secrets.lend(request.secret, agent, request.address) if request.secret else None
-        why_ask = _why_ask(self._rule, self.place)
-        self._trip = _AgentsTrip(self, secret, is_approved=why_ask is not None)
-        return why_ask
+        self._trip = _AgentsTrip(self, secret)
+        return _why_ask(self._rule, self.place)
 
     async def get_ready(self) -> None:
         await self._trip.get_ready()
 
     async def send(self, effect: Effect) -> Ending:
-        inside = hosts.may_lead_inside(self._rule, self.request.address)
+        self._trip.effect, inside = effect, hosts.may_lead_inside(self._rule, self.request.address)
         try:
             url, sent = await self._trip.make(
                 self.request, effect.idempotency_key, inside=inside, may_repeat=self.may_repeat(effect)
@@ -134,16 +134,17 @@ class HttpSender(Sender[HttpRequest], op="http/send"):
 
 
 class _AgentsTrip(Trip):
-    """It goes wherever the agent could go unasked, and anywhere on a host for which a person has approved it."""
+    """It goes wherever the agent could go unasked, and as far as its approval reaches."""
 
-    def __init__(self, sender: HttpSender, secret: OpenSecret | None, *, is_approved: bool) -> None:
+    effect: Effect
+
+    def __init__(self, sender: HttpSender, secret: OpenSecret | None) -> None:
         super().__init__(sender.engine, secret)
-        self._rules, self._request = sender.agent.outside, sender.request
-        self._approved = sender.place if is_approved else None
+        self._agent, self._request = sender.agent, sender.request
 
     def admit(self, url: httpx.URL) -> bool:
-        rule, host = hosts.clear(self._rules, self._request.method, url), hosts.host_of(url)
-        if host != self._approved and _why_ask(rule, host):
+        rule, host = hosts.clear(self._agent.outside, self._request.method, url), hosts.host_of(url)
+        if _why_ask(rule, host) and not self._is_approved(url):
             raise Forbidden(
                 f"It was redirected to {url!s:.300}, which needs a sign-off of its own. Send to that URL, or add a"
                 " rule for it with `signoff: never`."
@@ -154,6 +155,13 @@ class _AgentsTrip(Trip):
         with suppress(TemplateError):  # It may be written for the last reply's body.
             return bool(self._request.expect and templates.holds(self._request.expect, dict(_reply(answer))))
         return False
+
+    def _is_approved(self, url: httpx.URL) -> bool:
+        """A person's yes covers the rest of the host, but a standing approval only what fits its rule."""
+        if self.effect.approver:
+            return hosts.host_of(url) == hosts.host_of(self._request.address)
+        hop = self._request.model_copy(update={"url": str(url)})
+        return self.effect.approval in self._engine.service(Standing).covering(self._agent.name, hop)
 
 
 def _why_ask(rule: HostRule | None, host: str) -> str | None:
