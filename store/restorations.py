@@ -4,7 +4,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from wakeful.store.rows import Instant, Row, Text, column
+from wakeful.store.rows import Instant, Json, Row, Text, column
 
 ONLY = "only"
 """The key of its one row."""
@@ -16,6 +16,8 @@ class Restoration(Row, table=True):
     """When the backup was taken."""
     last_event: int = column(sa.BigInteger)
     """The backup's last. The original may have finished any work that began with this event or an earlier one."""
-    resumed: bool = False
+    found_late: list[list[int]] | None = column(Json, default=None)
+    """The first and last id of each stretch of later events that the original may have had too."""
+    resumed_at: datetime | None = column(Instant, default=None)
     moved: bool = False
     """A person has said that the original did nothing after the backup."""

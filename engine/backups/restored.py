@@ -23,23 +23,35 @@ class Restored(Service):
     def unresumed(self) -> Restoration | None:
         """Until it is resumed it may be only a trial, beside an original that is still running."""
         saved = self._held.get(ONLY)
-        return saved if saved and not saved.resumed else None
+        return saved if saved and not saved.resumed_at else None
 
     def resume(self, commit: Commit, *, moved: bool) -> None:
         if self._held:
-            saved = commit.need(Restoration, ONLY)
-            saved.resumed, saved.moved = True, saved.moved or moved
-            commit.keep(self._held, ONLY, Restoration(**vars(saved)))
+            saved = self._to_change(commit)
+            saved.resumed_at, saved.moved = saved.resumed_at or commit.now, saved.moved or moved
+
+    def note_finds(self, commit: Commit, first: int, last: int, *, since: datetime) -> None:
+        """A source has made these events of what it found. If it last looked before the resume, they may be old."""
+        if (saved := self._held.get(ONLY)) and not saved.moved and saved.resumed_at and since <= saved.resumed_at:
+            self._to_change(commit).found_late = [*(saved.found_late or ()), [first, last]]
 
     def doubt_about(self, step: "Step") -> str | None:
         """Why a person must approve the step's effect, whatever its rules say, if the original may have sent it."""
         saved, run = self._held.get(ONLY), step.run
-        if not saved or saved.moved or (run.task.root or run.task.event) > saved.last_event:
+        if not saved or saved.moved or not _may_have_had(saved, run.task.root or run.task.event):
             return None
         card, effect = run.cards.get(step.name), run.effects.get(step.name)
         if card and effect and card.effect == effect.id and card.decided_at and card.decided_at > saved.taken_at:
             return None
         return warning(saved.taken_at)
+
+    def _to_change(self, commit: Commit) -> Restoration:
+        commit.keep(self._held, ONLY, saved := commit.need(Restoration, ONLY))
+        return saved
+
+
+def _may_have_had(saved: Restoration, event: int) -> bool:
+    return event <= saved.last_event or any(first <= event <= last for first, last in saved.found_late or ())
 
 
 def warning(taken_at: datetime) -> str:

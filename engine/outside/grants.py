@@ -44,8 +44,6 @@ class Grants(Service):
 
     def tick(self, commit: Commit) -> None:
         """A person's grant is renewed even while unused: it might lapse, and its death should be known early."""
-        if self.engine.service(Restored).unresumed:
-            return
         for name, secret in self.engine.secrets.by_name.items():
             if secret.state == "connected" and _needs_a_person(secret) and self._is_due(secret, commit.now):
                 commit.after_commit.append(partial(self.engine.spawn, [partial(self._keep_alive, name)]))
@@ -145,6 +143,9 @@ class Grants(Service):
         if not _needs_a_person(secret):
             return await tokens.exchange(self.engine, secret, "client_credentials")
         if (grant := secret.contents.grant) and grant.refresh_token:
+            if self.engine.service(Restored).unresumed:
+                why = "This server is restored and not yet resumed, and the original may still need the refresh token."
+                raise Failed(why, passing=True)
             return await tokens.exchange(self.engine, secret, "refresh_token", refresh_token=grant.refresh_token)
         raise tokens.Denied("Its token has expired, and the provider gave no refresh token.")
 

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, TypeVarTuple
 
 from wakeful.engine import journal
+from wakeful.engine.backups.restored import Restored
 from wakeful.engine.commit import Commit
 from wakeful.engine.work.outcomes import Failed
 from wakeful.store.lookouts import Bookmark, Lookout, Seen
@@ -90,7 +91,7 @@ class Look:
         return lookout
 
     def _store(self, sightings: dict[str, Sighting], place: Place | None, commit: Commit) -> None:
-        lookout = self.held(commit)
+        lookout, events = self.held(commit), []
         for key, sighting in sightings.items():
             if (seen := commit.get(Seen, key)) is None:
                 commit.add(Seen(key=key, lookout=lookout.key, fingerprint=sighting.fingerprint))
@@ -103,7 +104,10 @@ class Look:
                 lookout.left_out += 1
             elif data is not None:
                 lookout.events += 1
-                journal.publish(commit, self.topic, journal.Body.of(data), source=lookout.key, actor=lookout.key)
+                body = journal.Body.of(data)
+                events.append(journal.publish(commit, self.topic, body, source=lookout.key, actor=lookout.key))
+        if events and (since := lookout.last_success_at):
+            self.engine.service(Restored).note_finds(commit, events[0].id, events[-1].id, since=since)
         if place is not None:
             bookmark = commit.get(Bookmark, lookout.key) or commit.add(Bookmark(key=lookout.key, place=place))
             if bookmark.place != place:

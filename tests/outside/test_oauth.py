@@ -5,8 +5,9 @@ import httpx
 import pytest
 
 from support.agents import agent, publish, sender
+from support.backups import back_up, run, serving
 from support.oauth import CLIENT_SECRET, Provider
-from support.outside import Answer
+from support.outside import Answer, Outside
 from support.team import as_header, in_the_console, key, said, signed_in
 from support.waiting import eventually, tasks_become
 
@@ -202,3 +203,26 @@ def test_grant_that_dies_says_why_once_and_lives_again_when_connected(wakeful, o
     assert (len(provider.forms), outside.received) == (2, [])
     assert come_back(wakeful, consent(wakeful)).status_code == 303
     assert use(wakeful)["status"] == "done"
+
+
+@pytest.mark.one_database
+def test_a_restored_poll_spends_no_refresh_token_and_asks_about_its_first_finds(wakeful, outside, provider, tmp_path):
+    connect(wakeful, outside, provider)
+    outside.default = Answer(body=[])
+    wakeful.op("poll/put", name="list", url=outside.url, secret="key", schedule={"every": "30d"})
+    wakeful.op("poll/look", name="list")
+    run("restore", back_up(wakeful, tmp_path / "backup"), "--home", tmp_path / "new")
+
+    with serving(tmp_path / "new", None, wakeful.clock.now + timedelta(hours=2)) as restored, Outside() as receiver:
+        restored.op("agent/put", **sender(receiver, trigger={"topic": "poll.list.item"}, concurrency=2))
+        assert "not yet resumed" in restored.op("poll/look", name="list")["last_error"]
+        assert provider.issued == 1
+
+        restored.op("server/resume")
+        restored.clock.now += timedelta(seconds=1)
+        for ids in (["old"], ["old", "new"]):
+            outside.default = Answer(body=[{"id": each} for each in ids])
+            restored.op("poll/look", name="list")
+        tasks_become(restored, "blocked", "done")
+        assert "the original may have sent this" in restored.open_card()["why"]
+        assert [each.json["id"] for each in receiver.received] == ["new"]
