@@ -6,7 +6,7 @@ Each look is a chore, named by its lookout's key.
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from wakeful.engine import journal
+from wakeful.engine import journal, mirrors
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.lookout import Watching
 from wakeful.engine.declarations.mailbox import Mailbox
@@ -29,7 +29,6 @@ from wakeful.engine.work.outcomes import Failed
 from wakeful.store import lookouts
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.lookouts import Lookout
-from wakeful.store.transaction import Key
 from wakeful.store.turns import News
 
 # A look mostly waits, and one at a server that hangs waits long. Others must not queue behind a few of those.
@@ -80,14 +79,14 @@ class Lookouts(Service):
         self._stopped = False
 
     def load(self, commit: Commit) -> None:
-        self._take_in(commit, {*self._by_key, *(saved.key for saved in commit.rows(Lookout))})
+        self.refresh(commit, News.of_everything())
 
     def refresh(self, commit: Commit, news: News) -> None:
-        if (keys := news.keys(Lookout)) is None:
-            self.load(commit)
-        else:
-            commit.load(Key(Lookout, key) for key in keys)
-            self._take_in(commit, keys)
+        for key, saved in mirrors.changed(commit, news, Lookout, self._by_key).items():
+            if saved:
+                self._take_in(commit, saved)
+            else:
+                self._drop(commit, key)
 
     def topics(self) -> Iterator[Offered]:
         return (each.offered for each in self._by_key.copy().values())
@@ -156,20 +155,15 @@ class Lookouts(Service):
         asyncio.run_coroutine_threadsafe(self._look_as_asked(saved.key), self._loop.result()).result()
         return self.named(kind, name)
 
-    def _take_in(self, commit: Commit, keys: Iterable[str]) -> None:
-        for key in keys:
-            if not (saved := commit.get(Lookout, key)):
-                self._drop(commit, key)
-                continue
-            if (old := self._by_key.get(key)) and old.saved.version == saved.version:
-                self._remember(commit, saved)
-            else:
-                declared = _KINDS[key.partition(":")[0]].declared.parse(saved.declaration)
-                commit.keep(self._by_key, key, OpenLookout(saved, declared))
-                self._mask(
-                    commit, key, collecting.password_of(self.engine.vault, saved) if saved.sealed_password else None
-                )
-            self._set_alarm(commit, saved)
+    def _take_in(self, commit: Commit, saved: Lookout) -> None:
+        key = saved.key
+        if (old := self._by_key.get(key)) and old.saved.version == saved.version:
+            self._remember(commit, saved)
+        else:
+            declared = _KINDS[key.partition(":")[0]].declared.parse(saved.declaration)
+            commit.keep(self._by_key, key, OpenLookout(saved, declared))
+            self._mask(commit, key, collecting.password_of(self.engine.vault, saved) if saved.sealed_password else None)
+        self._set_alarm(commit, saved)
 
     def _drop(self, commit: Commit, key: str) -> None:
         commit.keep(self._by_key, key, None)
