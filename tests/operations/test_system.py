@@ -67,7 +67,7 @@ def test_metrics_need_the_permission_are_bounded_and_guess_nothing_without_a_sto
     tasks_become(wakeful, *["blocked"] * 12)
     assert sum(name.startswith("wakeful_agent_ready_tasks") for name in scraped(wakeful)) == 10
 
-    def fail():
+    def fail(connection):
         raise StoreUnavailable("The database failed.")
 
     monkeypatch.setattr(wakeful.engine.store.database, "size", fail)

@@ -9,7 +9,7 @@ from websockets.sync.client import connect
 
 from support.team import as_header, in_the_console, signed_in
 from wakeful.engine import permissions
-from wakeful.engine.doors import cli
+from wakeful.engine.doors.cli import calling
 from wakeful.engine.doors.client import CallFailed
 from wakeful.engine.doors.routes import routes
 from wakeful.engine.ops.registry import ops
@@ -62,7 +62,7 @@ def test_every_op_at_every_door_answers_just_the_roles_that_hold_it(wakeful):
 
     def by_command_line(token, op):
         with pytest.raises(CallFailed) as failure:
-            cli.op(op, '{"no such key": 1}', url=wakeful.url, token=token)
+            calling.op(op, '{"no such key": 1}', url=wakeful.url, token=token)
         return int(str(failure.value)[:3])
 
     def by_mcp(token, op):
