@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from support.agents import agent, publish
+from support.agents import agent, publish, rule, send
 from support.backups import back_up, flags, run, serving
 from support.bus import PASSWORD, becomes, heard, hurry, nats, numbers
 from support.waiting import eventually, free_port
@@ -116,15 +116,18 @@ def test_messages_for_an_agent_that_is_behind_wait_in_nats_and_hold_up_no_other(
 
 
 @pytest.mark.one_database
-def test_a_restored_server_takes_nothing_until_resumed_and_then_all_since_its_backup(wakeful, bus, tmp_path):
+def test_a_restored_server_takes_all_since_its_backup_once_resumed_and_asks_first(wakeful, bus, outside, tmp_path):
     bus.publish((b"orders.paid", b'{"n":0}'))
     wakeful.clock.now = datetime.now(UTC)
     wakeful.op("stream/put", **bus.stream(backfill=False, subject="orders.paid"))
     bus.publish((b"orders.paid", b'{"n":1}'), (b"orders.sent", b'{"n":9}'))
     heard(wakeful, 1)
+    do = send(outside.url, json="{{ event.data.body.n }}")
+    wakeful.op("agent/put", **agent(do, {"topic": "nats.shop.>"}, outside=[rule(outside)]))
     backup = back_up(wakeful, tmp_path / "backup")
     bus.orders([2])
     assert numbers(heard(wakeful, 2)) == [1, 2]
+    eventually(lambda: outside.received)
     bus.await_acknowledgements()
     wakeful.stop()
 
@@ -135,6 +138,10 @@ def test_a_restored_server_takes_nothing_until_resumed_and_then_all_since_its_ba
         assert bus.consumers[0]["num_pending"] + bus.consumers[0]["num_ack_pending"] == 1
         restored.op("server/resume")
         assert numbers(heard(restored, 3)) == [1, 2, 3]
+        eventually(lambda: len(restored.all("signoff", "status = 'open'")) == 2, "a card for what may be a repeat")
+        bus.orders([4])
+        eventually(lambda: len(outside.received) == 2)
+        assert [each.json for each in outside.received] == [2, 4]
 
 
 @pytest.mark.one_database

@@ -158,7 +158,7 @@ class Connection:
             raise Failed(f"{self._where} takes messages of at most {self._client.max_payload:,} bytes.") from None
         except APIError as error:
             return Refused(f'The stream "{stream}" refused the message. It said: {self._said(error)}.')
-        except (*_TROUBLE, TypeError):  # Any subscriber to the subject can answer, with anything.
+        except Exception:  # Any subscriber to the subject can answer, with anything.
             if violation := self._violation():
                 raise violation from None
             return MayHaveArrived(f'The stream "{stream}" at {self._where} did not say whether it stored the message.')

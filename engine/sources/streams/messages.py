@@ -1,9 +1,11 @@
 """A NATS message as an event. Whatever it holds, it is stored or its loss is written down."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wakeful.engine import backlogs, documents, journal
+from wakeful.engine.backups.restored import Restored
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.stream import EFFECT_HEADER, ID_HEADER
 from wakeful.engine.permissions import actor_of
@@ -35,6 +37,7 @@ class Arrival(NamedTuple):
     topic: str
     body: journal.Body
     key: str
+    time: datetime
     loss: str | None
     """Why it can make no event."""
 
@@ -52,13 +55,14 @@ def read(stream: OpenStream, message: "Msg", largest: int) -> Arrival:
     else:
         data["body"] = _body(message.data)
     # A stream that is made again counts from 1 again, so only the time tells its messages from the old ones.
-    return Arrival(topic, journal.Body.of(data), digest("nats", name, about.stream, str(sequence), time), loss)
+    key = digest("nats", name, about.stream, str(sequence), time)
+    return Arrival(topic, journal.Body.of(data), key, about.timestamp, loss)
 
 
 def store(commit: Commit, saved: SavedStream, source: str, arrivals: Sequence[Arrival]) -> dict[str, str]:
     """Gives, by key, why each of those that must wait in NATS was not stored."""
-    waiting = {}
-    for topic, body, key, loss in arrivals:
+    waiting, times = {}, {}
+    for topic, body, key, time, loss in arrivals:
         if backlogs.is_stored(commit, key):
             continue
         if loss:
@@ -71,8 +75,10 @@ def store(commit: Commit, saved: SavedStream, source: str, arrivals: Sequence[Ar
         except TooMany as refusal:
             waiting[key] = refusal.message
         else:
-            journal.publish(commit, topic, body, source=source, key=key, **cause)
+            times[journal.publish(commit, topic, body, source=source, key=key, **cause).id] = time
             saved.events += 1
+    if times:
+        commit.engine.service(Restored).note_finds(commit, min(times), max(times), since=min(times.values()))
     return waiting
 
 
