@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from functools import partial
 
 from wakeful.engine.commit import Commit
@@ -14,6 +15,7 @@ from wakeful.store.nodes import Node
 
 _SECONDS_BETWEEN_LOOKS = 1
 _WARNINGS = ("task.failed", "run.interrupted", "effect.unknown")
+_WARNINGS_A_MINUTE = 10
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +27,13 @@ class Tally(Service):
         """The engine's own events since this node started, by topic."""
         self.arrivals: Counter[str] = Counter()
         """The others, by their topic's first token. Users choose the rest, so it could be anything."""
+        self._warnings: Counter[tuple[str, str | None]] = Counter()
+        """This minute's, by topic and agent, so that one agent's flood hides no other's trouble."""
+        self._minute_began = commit.now
+
+    def tick(self, commit: Commit) -> None:
+        if abs(commit.now - self._minute_began) >= timedelta(minutes=1):
+            commit.after_commit.append(partial(self._begin_a_minute, commit.now))
 
     def hear(self, commit: Commit, events: Sequence[Event]) -> None:
         commit.after_commit.append(partial(self._count, events))
@@ -49,10 +58,23 @@ class Tally(Service):
                 self.arrivals[event.topic.partition(".")[0]] += 1
                 continue
             self.lifecycle[event.topic] += 1
-            if event.topic in _WARNINGS:
+            if event.topic in _WARNINGS and self._may_warn_of(event):
                 _tell(logging.WARNING, event)
             elif debugging:
                 _tell(logging.DEBUG, event)
+
+    def _may_warn_of(self, event: Event) -> bool:
+        self._warnings[event.topic, event.agent] += 1
+        return self._warnings[event.topic, event.agent] <= _WARNINGS_A_MINUTE
+
+    def _begin_a_minute(self, now: datetime) -> None:
+        for (topic, agent), count in self._warnings.items():
+            if (more := count - _WARNINGS_A_MINUTE) > 0:
+                log.warning(
+                    "%d more in the last minute. Activity has each.", more, extra={"topic": topic, "agent": agent}
+                )
+        self._warnings.clear()
+        self._minute_began = now
 
     def _tell_of_nodes(self, before: Mapping[str, Node], nodes: Mapping[str, Node]) -> None:
         own = nodes.get(self.engine.node.key, self.engine.node)

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.agents import agent, publish
+from support.waiting import eventually
 
 SECRET = "canary-7f3a9c1e5b"
 
@@ -48,6 +49,25 @@ def test_json_log_tells_of_start_failure_and_stop_and_holds_no_secret_or_line_fo
     assert "[secret shop]" in told["message"]
     assert SECRET not in process.output
     assert hook.rpartition("/")[2] not in process.output
+
+
+@pytest.mark.one_database
+def test_a_flood_of_failures_is_counted_in_the_log_and_hides_no_other_agents(wakeful, caplog, monkeypatch):
+    def told():
+        return [
+            (each.agent, each.getMessage()) for each in caplog.records if getattr(each, "topic", "") == "task.failed"
+        ]
+
+    monkeypatch.setattr("wakeful.engine.insight.tally._WARNINGS_A_MINUTE", 2)
+    for name, count in (("flood", 5), ("other", 1)):
+        wakeful.op("agent/put", **agent(publish(data="{{ event.data.absent }}"), {"topic": f"app.{name}"}, name=name))
+        for _ in range(count):
+            wakeful.publish(f"app.{name}")
+    wakeful.settled_tasks()
+    wakeful.advance(minutes=1)
+    eventually(lambda: ("flood", "3 more in the last minute. Activity has each.") in told())
+    wakeful.publish("app.flood")
+    eventually(lambda: sorted(name for name, _ in told()) == ["flood"] * 4 + ["other"])
 
 
 def test_text_log_cannot_be_forged_and_takes_only_warnings_from_libraries():
