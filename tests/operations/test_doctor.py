@@ -1,4 +1,6 @@
 import socket
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -6,8 +8,11 @@ import pytest
 from support.agents import agent, publish
 from support.team import key
 from support.waiting import free_port, tasks_become
+from wakeful.engine.doctor import machine, stored
 from wakeful.engine.doors.cli.common import commands
-from wakeful.engine.home import write_private
+from wakeful.engine.home import Home, write_private
+from wakeful.engine.insight.nodes import view_of
+from wakeful.store.nodes import Node
 
 
 @pytest.fixture
@@ -75,3 +80,45 @@ def test_doctor_makes_no_home_and_says_when_a_store_cannot_be_read(tmp_path, doc
     (home / "wakeful.duckdb").write_text("not a database")
     assert doctor(home, port=port)[1]["store"] == "problem"
     assert doctor(home, port=70_000)[:2] == (2, {"settings": "problem"})
+
+
+def test_doctor_grades_a_disk_by_what_is_free(tmp_path, monkeypatch):
+    def finding(free):
+        monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=free))
+        found = machine.disk(Home(tmp_path / "not made yet"))
+        return found.verdict, found.why
+
+    assert [finding(free) for free in (2 * 10**9, 200 * 10**6, 4096)] == [
+        ("ok", "2.0 GB is free."),
+        ("warning", "200.0 MB is free."),
+        ("problem", "4.1 KB is free."),
+    ]
+
+
+def test_doctor_says_how_far_and_which_way_the_clock_is_from_the_databases(monkeypatch):
+    def finding(ahead):
+        monkeypatch.setattr(stored.checkup, "time_by", lambda reader: datetime.fromtimestamp(1000 - ahead, UTC))
+        found = stored.clock(None)
+        return found.verdict, found.why
+
+    monkeypatch.setattr(stored, "time", SimpleNamespace(time=lambda: 1000))
+    assert [finding(ahead) for ahead in (1, 5, -30)] == [
+        ("ok", "It agrees with the database's."),
+        ("warning", "It is 5 s ahead of the database's."),
+        ("problem", "It is 30 s behind the database's."),
+    ]
+
+
+def test_doctor_names_a_node_that_is_unwell_on_another_release_or_out_of_step():
+    now = datetime.now(UTC)
+
+    def finding(version="1.0", seen_at=now, **report):
+        node = Node(name="edge", url="", roles=[], version=version, started_at=now, seen_at=seen_at, report=report)
+        found = stored.nodes([view_of(node, now)], "1.0")
+        return found.verdict, found.why
+
+    assert finding(clock=now.timestamp() + 1) == ("ok", "1 live, on release 1.0.")
+    assert finding(clock=now.timestamp() - 5) == ("warning", "These differ from the database's clock: edge.")
+    assert finding("0.9") == ("warning", "This release is 1.0, unlike edge (0.9).")
+    assert finding("0.9", problem="No room") == ("problem", "Unwell: edge (No room).")
+    assert finding(seen_at=now - timedelta(seconds=7)) == ("problem", "Unwell: edge (silent).")

@@ -1,8 +1,8 @@
 """Taking a backup, and downloading the latest."""
 
 import streamlit as st
-from pydantic import ByteSize
 
+from wakeful.engine.insight.amounts import size
 from wakeful.pages.widgets import acting, literal, session
 
 _ABOUT = (
@@ -18,9 +18,8 @@ def render() -> None:
     literal.quiet(_ABOUT)
     acting.outcome()
     if latest := session.call("backup/get")["latest"]:
-        size = ByteSize(latest["bytes"]).human_readable(decimal=True, separator=" ")
         literal.text(
-            f"The latest was taken at {session.local(latest['taken_at'])}, and is {size}.",
+            f"The latest was taken at {session.local(latest['taken_at'])}, and is {size(latest['bytes'])}.",
             strong=True,
             quiet=f"The key to its secrets is not in it. Keep a copy of {latest['key']} somewhere else.",
         )

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from wakeful.engine.insight.amounts import size
 from wakeful.engine.refusals import Refusal
 from wakeful.pages.widgets import literal, live, session
 from wakeful.pages.widgets.session import Item
@@ -13,8 +14,6 @@ _ABOUT = (
 
 
 def render() -> None:
-    if not session.may("retention/get"):
-        return
     literal.quiet(_ABOUT)
     policy = live.watch(lambda: {**session.call("retention/get"), "sweeping": None, "deleted": None})
     before = policy["expired_before"]
@@ -55,7 +54,7 @@ def _preview(age: str, freed: Item) -> None:
         if freed["rows"]:
             parts = ("tasks", "task"), ("events", "log line"), ("messages", "desk message")
             literal.text(
-                f"Keeping {age} frees about {_spelt(freed['bytes'])} now, in {literal.counted(freed['rows'], 'row')}.",
+                f"Keeping {age} frees about {size(freed['bytes'])} now, in {literal.counted(freed['rows'], 'row')}.",
                 strong=True,
                 quiet=f"Among them: {', '.join(literal.counted(freed[key], noun) for key, noun in parts)}.",
             )
@@ -77,8 +76,3 @@ def _save(age: str | None) -> None:
     session.call("retention/put", age=age)
     session.visit().pop("retention", None)
     st.rerun()
-
-
-def _spelt(size: int) -> str:
-    unit, name = next((each for each in ((10**9, "GB"), (10**6, "MB")) if size >= each[0]), (10**3, "KB"))
-    return f"{size / unit:,.1f} {name}"
