@@ -5,6 +5,7 @@ import pytest
 from support.agents import agent, publish, rule, send
 from support.models import ScriptedModel
 from support.waiting import eventually
+from wakeful.engine.insight import nodes
 from wakeful.engine.ops.registry import ops
 from wakeful.pages.widgets.session import quoted
 from wakeful.store import paging
@@ -123,7 +124,7 @@ def test_any_q_gives_a_result_or_a_422(events):
     assert statuses == {200, 422}
 
 
-def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outside, tmp_path):
+def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outside, tmp_path, monkeypatch):
     (tmp_path / "inbox").mkdir()
     wakeful.op("folder/put", name="inbox", path=str(tmp_path / "inbox"))
     wakeful.op("record/put", collection="deals", id="a", data={"n": 1, "tags": ["x"]})
@@ -170,6 +171,9 @@ def test_every_list_can_be_narrowed_by_every_field_that_it_gives(wakeful, outsid
     wakeful.publish()
     wakeful.op("signoff/approve", id=wakeful.open_card()["id"])
     wakeful.settled_tasks()
+    # A node's beat and its free disk change between any two calls.
+    live = nodes.live(wakeful.engine)
+    monkeypatch.setattr(nodes, "live", lambda engine: live)
     for name in (
         name for name, op in ops().items() if "cursor" in op.input.model_fields and "q" in op.input.model_fields
     ):
