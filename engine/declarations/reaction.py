@@ -66,8 +66,8 @@ class Call(Declared):
 class Action(Declared):
     """What a reaction and a pipeline's step have in common."""
 
-    KINDS: ClassVar[dict[str, str | None]] = {"op": "args", "model": "output"}
-    """Each kind, and the key that goes with it alone."""
+    KINDS: ClassVar[dict[str, tuple[str, ...]]] = {"op": ("args",), "model": ("output", "tools")}
+    """Each kind, and the keys that go with it alone."""
 
     op: str | None = Field(None, max_length=64)
     """The op to call, such as `http/send`."""
@@ -77,6 +77,8 @@ class Action(Declared):
     """What the agent's model is to do, in words."""
     output: JsonSchema | None = None
     """A JSON Schema that the model's answer must meet."""
+    tools: list[Annotated[str, Field(max_length=200)]] | None = Field(None, max_length=1000)
+    """The model's only tools: ops, as `record/get`, or MCP tools, as `SERVER__TOOL`. Default: all that it may call."""
 
     @property
     def call(self) -> Call | None:
@@ -87,9 +89,10 @@ class Action(Declared):
         given = [kind for kind in self.KINDS if getattr(self, kind) is not None]
         if len(given) != 1:
             raise ValueError(f"Give exactly one of {', '.join(self.KINDS)}.")
-        for kind, key in self.KINDS.items():
-            if key and kind != given[0] and getattr(self, key):
-                raise ValueError(f"{key} goes with {kind}, not with {given[0]}.")
+        for kind, keys in self.KINDS.items():
+            for key in keys:
+                if kind != given[0] and getattr(self, key) not in (None, {}):
+                    raise ValueError(f"{key} goes with {kind}, not with {given[0]}.")
         return self
 
 
@@ -134,7 +137,7 @@ class PipelineStep(Action):
 class Reaction(Action):
     """Exactly one of `op`, `pipeline`, `workflow` and `model`."""
 
-    KINDS = {**Action.KINDS, "pipeline": None, "workflow": "input"}
+    KINDS = {**Action.KINDS, "pipeline": (), "workflow": ("input",)}
 
     pipeline: dict[Annotated[str, AfterValidator(_step_name)], PipelineStep] | None = Field(
         None, min_length=1, max_length=MOST_PIPELINE_STEPS

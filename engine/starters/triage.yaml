@@ -25,7 +25,8 @@ declaration:
       do:
         pipeline:
           judge:
-            model: Read the issue, and give its kind, its priority and a summary. Call no tool.
+            model: Read the issue, and give its kind, its priority and a summary.
+            tools: []
             output:
               type: object
               properties:

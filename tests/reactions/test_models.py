@@ -51,6 +51,26 @@ def test_model_is_briefed_calls_its_tools_and_reports(provider, wakeful, model):
 
 
 @pytest.mark.one_database
+def test_a_model_has_only_the_tools_that_its_step_names(wakeful, model):
+    model.set_up(wakeful)
+    steps = {
+        "read": {"model": "Read.", "tools": []},
+        "look": {"model": "Look.", "tools": ["record/get", "record/delete"], "needs": "read"},
+        "file": {"op": "record/put", "args": {"collection": "deals", "id": "filed", "data": {}}, "needs": "look"},
+    }
+    wakeful.op("agent/put", **agent({"pipeline": steps}, permissions=["record/get", "record/put"], mcp=["absent"]))
+    model.script(call("record_put", collection="deals", id="planted", data={}), "Done.")
+
+    wakeful.publish()
+    tasks_become(wakeful, "done")
+
+    assert [list(each.tools) for each in model.asked] == [[], [], ["record_get"], ["record_get"]]
+    assert [each["id"] for each in wakeful.all("record", collection="deals")] == ["filed"]
+    assert '"record/get"' in wakeful.refused(422, "agent/put", **agent({"model": "Look.", "tools": ["record_get"]}))
+    assert "goes with model" in wakeful.refused(422, "agent/put", **agent({"op": "task/list", "tools": []}))
+
+
+@pytest.mark.one_database
 def test_a_person_talks_with_the_agent_and_its_own_voice_wakes_nobody(wakeful, model):
     model.set_up(wakeful)
     wakeful.op("agent/put", name="scout", persona="Be brief.")
@@ -263,6 +283,11 @@ def test_model_calls_a_real_mcp_server_after_a_signoff(wakeful, model):
     assert "timezone" in model.asked[0].tools["time__get_current_time"]["parameters"]["properties"]
     assert "mcp_call" not in model.asked[0].tools
     assert "+09:00" in model.asked[1].results[0]
+    model.script("Late.")
+    wakeful.op("agent/put", **agent({"model": "When?", "tools": ["time__convert_time"]}, mcp=["time"]))
+    wakeful.publish()
+    tasks_become(wakeful, "done", "done")
+    assert list(model.asked[-1].tools) == ["time__convert_time"]
 
 
 @pytest.mark.parametrize(

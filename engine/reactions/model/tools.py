@@ -1,8 +1,8 @@
-"""A model's tools: exactly the ops that its agent may call, and the tools of its MCP servers."""
+"""A model's tools: the ops that its agent may call and the tools of its MCP servers, or some of those."""
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 from pydantic.json_schema import GenerateJsonSchema
 
 from wakeful.engine import documents
+from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.ops.registry import Op, named, ops_for_agents
 from wakeful.engine.outside.mcp.servers import McpServers
 from wakeful.engine.permissions import Caller
-from wakeful.engine.refusals import Invalid, did_you_mean
+from wakeful.engine.refusals import Invalid, Problem, did_you_mean
 from wakeful.store.rows import digest
 
 if TYPE_CHECKING:
@@ -35,16 +36,28 @@ class Tool:
     """The `op` that it calls and, for an MCP tool, its `server` and `tool` as `mcp`."""
 
 
-async def offered(run: "Run") -> dict[str, Tool]:
-    tools = await asyncio.to_thread(_of_ops, run)
+async def offered(run: "Run", only: Collection[str] | None) -> dict[str, Tool]:
+    tools = await asyncio.to_thread(_of_ops, run, only)
     for server in run.agent.mcp:
+        if only is not None and not any(name.startswith(f"{server}__") for name in only):
+            continue
         for each in await run.engine.service(McpServers).tools(server):
             name = f"{server}__{each.name}"
+            if only is not None and name not in only:
+                continue
             if name in tools or not _VALID_NAME.fullmatch(name):
                 name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:55]}_{digest(server, each.name)[:8]}"
             route = {"op": MCP_CALL, "mcp": {"server": server, "tool": each.name}}
             tools[name] = Tool(name, each.description or "", each.schema, route)
     return tools
+
+
+def require_known(agent: Agent, where: str, only: Collection[str]) -> None:
+    """A server's own tools are known only by asking it."""
+    for name in only:
+        if name not in op_names() and not name.startswith(tuple(f"{server}__" for server in agent.mcp)):
+            hint = did_you_mean(name, op_names()) or " Name an op, or SERVER__TOOL for a server in `mcp`."
+            raise Invalid.of(Problem(where, f'"{name}" is not a tool.{hint}'))
 
 
 def routed(call: dict[str, Any], position: int, tools: dict[str, Tool]) -> dict[str, Any]:
@@ -72,8 +85,12 @@ async def refuse(call: dict[str, Any]) -> None:
     raise Invalid(call["fault"])
 
 
-def _of_ops(run: "Run") -> dict[str, Tool]:
-    held = (op for name, op in ops_for_agents().items() if name != MCP_CALL and run.caller.may_call(name))
+def op_names() -> list[str]:
+    return [name for name in ops_for_agents() if name != MCP_CALL]
+
+
+def _of_ops(run: "Run", only: Collection[str] | None) -> dict[str, Tool]:
+    held = (named(name) for name in op_names() if (only is None or name in only) and run.caller.may_call(name))
     tools = (
         Tool(op.tool_name, " ".join([op.doc, *_bounds(run, op)]), _schema(op.name), {"op": op.name}) for op in held
     )

@@ -116,7 +116,7 @@ class _Conversation:
     async def _ask(self, step: Step) -> None:
         run, model = self._run, self._models.require(self._run.agent)
         line = calls.Line(model, self._models.key_of(model), run.engine.http, asyncio.get_running_loop())
-        offered = await tools.offered(run)
+        offered = await tools.offered(run, self._action.tools)
         self._system = self._system or await asyncio.to_thread(prompts.system, run, model.room // 3)
         step.input = None if self._system == self._system_on_record else {"system": self._system}
         whole = Transcript(self._system, self._brief, list(offered.values()), self._exchanges(model))

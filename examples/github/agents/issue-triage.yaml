@@ -80,18 +80,19 @@ subscribers:
     trigger: {every: 1h}
     do: {workflow: "sweeps.py:sweep_issues", input: {org: YOUR_ORG}}
 
-  # The model reads a stranger's text, so this subscriber has no token and cannot send.
+  # The model reads a stranger's text, so it has no tools, and this subscriber has no token and cannot send.
   - name: judge
     trigger: {manual: true}
     once: "judge {{ event.data.issue }}"
     title: "Judge {{ event.data.issue }}"
     thread: &asked "{{ event.data.issue }}"
-    permissions: ["record/get:github-issues", "record/patch:github-issues"]
+    permissions: ["record/get:github-issues", "record/patch:github-issues", "agent/direct:issue-triage"]
     secrets: []
     do:
       pipeline:
         verdict:
-          model: Sort this issue. Write a reply only if something is missing that its author can add. Call no tool.
+          model: Sort this issue. Write a reply only if something is missing that its author can add.
+          tools: []
           output:
             type: object
             properties:

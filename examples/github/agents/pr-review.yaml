@@ -131,7 +131,8 @@ subscribers:
           args: {text: "GitHub gives no diff this large, so there is no draft review."}
         draft:
           if: steps.diff.status == 200
-          model: Review this pull request from its diff. If the diff was cut short, say so. Call no tool.
+          model: Review this pull request from its diff. If the diff was cut short, say so.
+          tools: []
           output:
             type: object
             properties:

@@ -49,6 +49,7 @@ subscribers:
       pipeline:
         verdict:
           model: Say how urgent this question is, and suggest an answer, which is one of its choices if it has any.
+          tools: [knowledge/search]
           output:
             type: object
             properties:
@@ -105,7 +106,7 @@ subscribers:
               answer: "{{ found.suggestion }}"
               correction: "{{ steps.item.answer }}"
 
-  # Finds cards that were opened while it was not listening, and those that expired or were withdrawn.
+  # Finds cards that were opened while it was not listening, and those that expired.
   - name: sweep
     trigger: {every: 15m}
     do:

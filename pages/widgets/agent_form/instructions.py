@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from wakeful.engine import documents
+from wakeful.engine.reactions.model import tools
 from wakeful.engine.refusals import Invalid
 from wakeful.pages.widgets import rows
 from wakeful.pages.widgets.form import Form, as_json, from_json, select, switch, text_box
@@ -53,6 +54,7 @@ def edit(form: Form) -> None:
                 form.put("output", _schema_of(edited), touched=not fields or edited != fields, blank=not edited)
         case "schema":
             form.text("output", "JSON Schema", lines=True, read=from_json, write=as_json)
+    form.narrowing("tools", "It has fewer tools than the agent", tools.op_names())
 
 
 def _rows(form: Form, saved: list[_Field]) -> Iterator[_Field]:

@@ -23,8 +23,9 @@ def of_agent(form: Form, offers: Offers) -> None:
 
 def of_subscriber(form: Form, offers: Offers) -> None:
     form.part("queue", "Its cards have their own deciders", lambda inner: _queue(inner, offers))
-    _narrowed(form, "permissions", "It holds fewer permissions than the agent", [])
-    _narrowed(form, "secrets", "It uses fewer secrets than the agent", offers.secrets)
+    if form.narrowing("permissions", "It holds fewer permissions than the agent"):
+        literal.quiet("Type each as the agent's are written, such as http/send or record/get:deals.")
+    form.narrowing("secrets", "It uses fewer secrets than the agent", offers.secrets)
 
 
 def _queue(form: Form, offers: Offers) -> None:
@@ -38,15 +39,3 @@ def _queue(form: Form, offers: Offers) -> None:
     was = form.saved.get("people") == 2
     two = st.checkbox("Two people must approve a request", was, **form.widget("people"))
     form.put("people", 2, touched=two != was, blank=not two)
-
-
-def _narrowed(form: Form, name: str, label: str, among: list[str]) -> None:
-    """A list that allows nothing when empty, and everything when left out."""
-    was = form.saved.get(name) is not None
-    if not st.checkbox(label, was, **form.widget(f"{name}#wanted")):
-        form.put(name, None, touched=was, blank=True)
-        return
-    form.choices(name, f"Only these {name}", among, placeholder="None")
-    form.document[name] = form.document.get(name) or []
-    if name == "permissions":
-        literal.quiet("Type each as the agent's are written, such as http/send or record/get:deals.")
