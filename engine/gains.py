@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.holdings import grants_of, shown_by
 from wakeful.engine.knowledge import Domains
@@ -10,6 +11,8 @@ from wakeful.engine.outside.standing import Standing
 from wakeful.engine.permissions import DIRECT_AGENT, LOOSEN_QUEUE, Caller
 from wakeful.engine.refusals import Conflict, Forbidden
 from wakeful.engine.roster import Member
+from wakeful.store.agents import Declaration
+from wakeful.store.tasks import Task
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
@@ -40,11 +43,25 @@ def require_to_direct(engine: "Engine", caller: Caller, member: Member) -> None:
     permission = f"{DIRECT_AGENT}:{member.name}"
     if caller.agent == member.name or caller.holds(permission):
         return
-    held = [*grants_of(member.declared), *_standing_of(engine, member.name)]
+    held = [*member.grants, *_standing_of(engine, member.name)]
     if lacking := next((each for each in held if not caller.holds(each)), None):
         raise Forbidden(
             f'"{member.name}" holds "{lacking}" and {caller.actor} does not, so it cannot give it work.'
             f' To allow that, give it the permission "{permission}".'
+        )
+
+
+def require_to_hand_on(commit: Commit, task: Task, member: Member, subscriber: str) -> None:
+    """A task that its subscriber narrows must not get round that by starting another of its agent's."""
+    own = member.listeners.get(task.subscriber)
+    own = own or Member(commit.need(Declaration, task.declaration)).listeners[task.subscriber]
+    permission = f"{DIRECT_AGENT}:{member.name}"
+    if not own.narrows or Caller("", tuple(own.permissions or ())).holds(permission):
+        return
+    if not member.acting(own.name, own).covers(member.acting(subscriber)):
+        raise Forbidden(
+            f'The subscriber "{subscriber}" holds more than "{own.name}" does, so that cannot give it work.'
+            f' To allow it, add "{permission}" to the permissions of "{own.name}".'
         )
 
 
@@ -72,7 +89,7 @@ def _require_to_take(engine: "Engine", caller: Caller, domain: str) -> None:
 
 def _require_to_follow(caller: Caller, old: Member, agent: Agent) -> None:
     # Its desk, notes and waiting tasks hold what it was allowed to read.
-    caller.require_to_grant(grants_of(old.declared))
+    caller.require_to_grant(old.grants)
     new_queues = [agent.queue, *(each.queue for each in agent.subscribers if each.queue)]
     was = {name: old.queue_of(name) for name in old.subscribers}
     pairs = [

@@ -33,6 +33,12 @@ class Acting(NamedTuple):
     """With just the secrets that it may use."""
     caller: Caller
 
+    def covers(self, other: "Acting") -> bool:
+        """Whether it surely holds all that the other does."""
+        ours, theirs = ((each.permissions, *each.limits) for each in (self.caller, other.caller))
+        within = all(any(all(map(Caller("", our).holds, their)) for their in theirs) for our in ours)
+        return within and set(other.agent.secrets) <= set(self.agent.secrets)
+
 
 def acting_as(agent: Agent, account: Account | None, subscriber: Subscriber | None = None) -> Acting:
     """An agent whose `run_as` account is missing holds nothing but what is its own."""

@@ -1,23 +1,22 @@
 """The declarations in force, in memory, and indexed by topic."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from wakeful.engine import desks
 from wakeful.engine.commit import Commit
 from wakeful.engine.declarations.agent import Agent
 from wakeful.engine.declarations.queue import Queue
 from wakeful.engine.declarations.subscriber import Subscriber
-from wakeful.engine.holdings import Acting, acting_as
+from wakeful.engine.holdings import Acting, acting_as, grants_of
 from wakeful.engine.permissions import Caller
 from wakeful.engine.refusals import no_such
 from wakeful.engine.routing.topics import TopicIndex, overlap
+from wakeful.engine.visibility import Visibility
 from wakeful.store import agents
 from wakeful.store.accounts import Account
 from wakeful.store.agents import Declaration, Switch
-from wakeful.store.events import Event
 from wakeful.store.reader import Reader
 from wakeful.store.tasks import Task
 from wakeful.store.turns import News
@@ -44,10 +43,14 @@ class Member:
         self._itself = acting_as(self.declared, self._account)
         self.caller = self._itself.caller
 
+    @cached_property
+    def grants(self) -> list[str]:
+        return grants_of(self.declared)
+
     def acting(self, subscriber: str, started_with: Subscriber | None = None) -> Acting:
         """The agent as a subscriber narrows it: today's, or the one that a task started with if that is gone."""
         narrowing = self.listeners.get(subscriber, started_with)
-        if narrowing is None or (narrowing.permissions is None and narrowing.secrets is None):
+        if not (narrowing and narrowing.narrows):
             return self._itself
         return acting_as(self.declared, self._account, narrowing)
 
@@ -61,33 +64,30 @@ class Member:
         return subscriber if subscriber and bool(subscriber.batch) == bool(task.batch) else None
 
 
-class Roster:
+class Roster(Visibility):
     """Only the writer changes it, or looks up a topic. Other threads may read the rest."""
 
-    def __init__(self, declarations: Iterable[Declaration] = (), accounts: Iterable[Account] = ()) -> None:
+    def __init__(self) -> None:
+        super().__init__()
         self.version = 0
         self.members: dict[str, Member] = {}
-        self.deleted: dict[str, Member] = {}
+        self.deleted: dict[str, Declaration] = {}
         """The last version of each agent that is gone. Its desk, notes and tasks are not."""
-        self.accounts = {each.name: each for each in accounts}
-        self.limited: dict[str, frozenset[str]] = {}
-        """The roles of each agent that not everyone sees. A deleted one stays, as its history does."""
-        self.domains: defaultdict[str, set[str]] = defaultdict(set)
-        """The domains that each agent has had while it was limited. Its notes stay in one that it leaves."""
+        self.accounts: dict[str, Account] = {}
         self.paused: dict[str, datetime] = {}
         """When each paused `agent`, `agent/subscriber` or `EVERYTHING` was paused."""
         self._index: TopicIndex[tuple[Member, str]] = TopicIndex()
         self.listening = lru_cache(maxsize=1000)(self._listening)
-        for saved in declarations:
-            self.put(saved.agent, None if saved.document is None else Member(saved, self.accounts), saved.id)
 
     @classmethod
     def load(cls, reader: Reader) -> "Roster":
-        roster = cls(agents.in_force(reader), reader.rows(Account))
-        for gone in agents.last_of_deleted(reader):
-            roster.remember(Member(gone))
-        for saved in agents.mentioning(reader, "visible_to"):
-            roster.note_domain(Agent.model_validate(saved.document))
+        roster = cls()
+        roster.accounts = {each.name: each for each in reader.rows(Account)}
+        roster.deleted = {each.agent: each for each in agents.last_of_deleted(reader)}
+        for old in (*agents.mentioning(reader, "visible_to"), *roster.deleted.values()):
+            roster.limit(_outline(old))
+        for saved in agents.in_force(reader):
+            roster.put(saved.agent, None if saved.document is None else Member(saved, roster.accounts), saved.id)
         roster._load_switches(reader)
         return roster
 
@@ -107,7 +107,7 @@ class Roster:
         name, old = saved.agent, self.members.get(saved.agent)
         new = None if saved.document is None else Member(saved, self.accounts)
         commit.after_rollback.append(partial(setattr, self, "limited", self.limited))
-        commit.keep(self.deleted, name, None if new else old)
+        commit.keep(self.deleted, name, old.saved if old and not new else None)
         commit.after_rollback.append(partial(self.put, name, old, self.version))
         self.put(name, new, saved.id)
         return new
@@ -123,29 +123,15 @@ class Roster:
             self.members.pop(name, None)
         else:
             self.members[name] = member
-            self.limit(name, member.declared.visible_to)
-            self.note_domain(member.declared)
+            self.limit(member.declared)
             for subscriber in member.listeners.values():
                 self._index.add(pattern_of(name, subscriber), (member, subscriber.name))
         self.version = version
         self.listening.cache_clear()
 
-    def remember(self, gone: Member) -> None:
-        self.deleted[gone.name] = gone
-        self.limit(gone.name, gone.declared.visible_to)
-
-    def note_domain(self, agent: Agent) -> None:
-        if agent.visible_to:
-            self.domains[agent.name].add(agent.domain)
-
     def last(self, name: str) -> Member | None:
         """The agent as it is, or as it was when it was deleted."""
-        return self.members.get(name) or self.deleted.get(name)
-
-    def limit(self, name: str, roles: Iterable[str]) -> None:
-        # Replaced, not changed: other threads walk it.
-        if roles or name in self.limited:
-            self.limited = {agent: each for agent, each in (self.limited | {name: frozenset(roles)}).items() if each}
+        return Member(self.deleted[name]) if name in self.deleted else self.members.get(name)
 
     def put_account(self, commit: Commit, name: str, account: Account | None) -> None:
         commit.keep(self.accounts, name, account)
@@ -153,25 +139,11 @@ class Roster:
             self.put(old.name, Member(old.saved, self.accounts), self.version)
             commit.after_rollback.append(partial(self.put, old.name, old, self.version))
 
-    def hides(self, name: str | None, caller: Caller) -> bool:
-        if not (roles := self.limited.get(name or "")) or caller.is_in(roles):
-            return False
-        # An agent sees another if all who see it may see that one too.
-        own = self.limited.get(caller.agent or "")
-        return not (own and own <= roles)
-
     def hides_domain(self, domain: str, caller: Caller) -> bool:
         """Whether its notes are those of an agent that the caller may not see."""
         was_theirs = any(domain in self.domains.get(name, ()) for name in self.hidden_from(caller))
         # It may since have been given to another.
         return was_theirs and not any(each.declared.domain == domain for each in self.seen_by(caller))
-
-    def keeps_from(self, event: Event, caller: Caller) -> bool:
-        """What a limited agent publishes or writes is meant for others to act on. The rest is its own story."""
-        return self.hides(event.agent, caller) and not event.topic.startswith(("app.", "record."))
-
-    def hidden_from(self, caller: Caller) -> set[str]:
-        return {name for name in self.limited if self.hides(name, caller)}
 
     def seen_by(self, caller: Caller) -> list[Member]:
         return [member for member in self.by_name() if not self.hides(member.name, caller)]
@@ -199,6 +171,12 @@ def path_of(agent: str, subscriber: str) -> str:
 def pattern_of(agent: str, subscriber: Subscriber) -> str:
     """What a subscriber listens to. A clock's slots are events too, on a topic of its own."""
     return subscriber.trigger.topic or f"clock.{agent}.{subscriber.name}"
+
+
+def _outline(saved: Declaration) -> Agent:
+    """Just who saw an old version, and its domain. Checking each one whole would slow the start."""
+    document = saved.document or {}
+    return Agent.model_validate({key: document[key] for key in ("name", "visible_to", "knowledge") if key in document})
 
 
 def _desk_listener(agent: Agent) -> dict[str, Subscriber]:

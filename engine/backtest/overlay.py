@@ -95,10 +95,10 @@ class Overlay(Engine):
         live, roster = self.live, self.roster
         self.masks, self.services[Catalog] = live.masks, live.service(Catalog)
         self.service(Collections).mounted = live.service(Collections).mounted.copy()
-        roster.members, roster.limited = live.roster.members.copy(), live.roster.limited
-        roster.members[self._member.name] = self._member
+        roster.members = live.roster.members | {self._member.name: self._member}
+        roster.limited, roster.domains = live.roster.limited, live.roster.domains
         roster.deleted = live.roster.deleted.copy()
-        roster.limit(self._member.name, self._member.declared.visible_to)
+        roster.limit(self._member.declared)
         for model in (Event, Record, Note, Revision):
             cast("OverlayCommit", commit).number_after(model, _ABOVE_ANY_COPY)
 

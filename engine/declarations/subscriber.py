@@ -27,6 +27,7 @@ class Batching(Declared):
     cron: Cron | None = None
     """At the next of these slots, as for a Monday digest."""
     tz: Zone = "UTC"
+    """The time zone of `cron`."""
 
     @model_validator(mode="after")
     def _ends(self) -> Self:
@@ -39,11 +40,15 @@ class Subscriber(Declared):
     """When to wake, and what to do."""
 
     name: Name
+    """Unique within the agent."""
     trigger: Trigger
+    """When it wakes."""
     condition: Call | None = Field(None, alias="if")
     """An op that only reads, called first. If it finds nothing the task is done; otherwise `do` gets `found`."""
     do: Reaction
+    """What it does."""
     batch: Batching | None = None
+    """Gathers events into one task."""
     title: Annotated[str, Templated] | None = None
     """A template for the task's title. Default: the subscriber's name."""
     once: Annotated[str, Field(min_length=1), Templated] | None = None
@@ -57,8 +62,13 @@ class Subscriber(Declared):
     queue: Queue | None = None
     """Default: the agent's."""
     retry: Retry = Retry()
+    """After a passing fault."""
     timeout: Duration = lasting("15m")
     """The longest that one run may take. Waiting for a person does not count."""
+
+    @property
+    def narrows(self) -> bool:
+        return self.permissions is not None or self.secrets is not None
 
     @property
     def calls(self) -> dict[str, Call]:

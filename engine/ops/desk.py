@@ -93,7 +93,8 @@ def post(call: Writing, args: NewMessage) -> MessageView:
 @op("desk/ask", scope="agent", for_agents=True, gives=Answer)
 async def ask(step: Step, args: OwnQuestion) -> None:
     """Ask a person, and wait for the answer, which may take days. Only inside a task."""
-    await signoffs.put_question(step, Question.parse(args.model_dump(exclude={"agent"}, exclude_none=True)))
+    asked = {name: value for name, value in args if name != "agent" and value is not None}
+    await signoffs.put_question(step, Question.model_construct(**asked))
 
 
 @op("desk/list", scope="agent", for_agents=True)

@@ -153,6 +153,12 @@ class Op:
             raise Invalid(str(error), [Problem("q", str(error))]) from None
         return output
 
+    def read_by_key(self, call: Reading, args: Declared) -> BaseModel:
+        """Within a commit, for an op that is `by_key`."""
+        self._require_sight(call.engine, call.caller, args)
+        output: BaseModel = self.handler(call, args)
+        return output
+
     def write(self, call: Writing, args: Declared) -> BaseModel:
         output: BaseModel = self.audited_change(call, args, lambda call: self.handler(call, args))
         return output

@@ -17,7 +17,7 @@ from wakeful.engine.ops.registry import Reading, Writing, op
 from wakeful.engine.ops.shapes import ById, Id, Listing, Page, View, page_of_rows
 from wakeful.engine.refusals import Conflict, Invalid, Problem, no_such
 from wakeful.engine.roster import DESK, Member
-from wakeful.engine.routing.verdicts import Verdict, Word, scope_of
+from wakeful.engine.routing.verdicts import LONGEST_TITLE, Verdict, Word, scope_of
 from wakeful.engine.work import lifecycle, requests
 from wakeful.store import paging, stories, tasks
 from wakeful.store.agents import Declaration
@@ -101,6 +101,7 @@ class TaskListing(Listing):
 
 class NamedSteps(ById):
     names: list[str] = Field(max_length=100)
+    """As `task/timeline` gives them."""
 
 
 class TimelinePage(ById):
@@ -120,8 +121,9 @@ class NewTask(Declared):
     """Whose reaction to run. It may be left out if the agent has only one, or has a model to give it to."""
     input: dict[str, Any] = {}
     """The task's `event.data`."""
-    title: str | None = Field(None, min_length=1, max_length=300)
-    thread: str | None = Field(None, min_length=1, max_length=300)
+    title: str | None = Field(None, min_length=1, max_length=LONGEST_TITLE)
+    """In place of the subscriber's."""
+    thread: str | None = Field(None, min_length=1, max_length=LONGEST_TITLE)
     """The desk thread that it reports in."""
     when: When | None = None
     """A time, or a duration from now. Default: now."""
@@ -138,6 +140,7 @@ class Requested(View):
 
 class Cancellation(ById):
     reason: Prose | None = None
+    """Why, for the record."""
 
 
 @op("task/create", scope="agent", for_agents=True, audited=False)
@@ -154,6 +157,8 @@ def create(call: Writing, args: NewTask) -> Requested:
         raise Invalid(f'"{subscriber.name}" gathers batches, so it takes only an input.')
     if not call.task:
         backlogs.require_one_with_room(call.commit, {member.name})
+    elif call.task.agent == member.name:
+        gains.require_to_hand_on(call.commit, call.task, member, subscriber.name)
     asked = requests.Asked(args.input, args.title, args.thread, when, [each.document() for each in args.records])
     made = requests.create(call.commit, member, subscriber, asked, call.caller.actor, call.task)
     if isinstance(made, Verdict):

@@ -102,16 +102,14 @@ def _count(commit: Commit, run: Run, task: Task, failure: Failed) -> Waiting | F
             step.reread(commit)
             if step.is_over:
                 return Waiting("retry", "The database failed just as a step was saved.", commit.now)
-        retry, again, why = step.patience, step.is_tried_again(failure), step.last_word(failure)
+        retry, count = step.patience, step.failures + 1
         row = step.record(commit, "failed")
-        row.error, row.failures = failure.why, row.failures + 1
+        row.error, row.failures = failure.why, count
         journal.tell(commit, task, "step.failed", failure.why, step.name)
-        count = row.failures
     else:
-        retry, count = run.subscriber.retry, task.failures + 1
-        task.failures, again = count, failure.passing and count < retry.attempts
-        why = failure.why + f" Gave up after {count} attempts." * (failure.passing and count > 1)
-    if not again:
+        task.failures += 1
+        retry, count = run.subscriber.retry, task.failures
+    if (why := failure.last_word(count, retry.attempts)) is not None:
         return Failed(why)
     length = max(backoff(retry, count), failure.retry_after or timedelta(0))
     said = f"Attempt {count} of {retry.attempts} failed. The next is in {length.total_seconds():.0f} s."

@@ -42,6 +42,12 @@ class Failed(Halt):
         """If so, the commit that seemed to fail may have happened."""
         return isinstance(self.__cause__, StoreUnavailable)
 
+    def last_word(self, attempt: int, most: int) -> str | None:
+        """What is said on giving up at this attempt. None if there is to be another."""
+        if self.passing and attempt < most:
+            return None
+        return self.why + f" Gave up after {attempt} attempts." * (self.passing and attempt > 1)
+
 
 @dataclass(eq=False)
 class Halted(Halt):

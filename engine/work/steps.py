@@ -79,12 +79,14 @@ class Step:
                 await self._attempt(work)
             except Halt as halt:
                 halt.step = self
-                if not isinstance(halt, Failed) or self.is_tried_again(halt) or halt.is_the_stores:
+                if not isinstance(halt, Failed) or halt.is_the_stores:
+                    raise
+                if (why := halt.last_word(self.failures + 1, self.patience.attempts)) is None:
                     raise
                 if not self.excusable or self.run.is_in_doubt(self.name):
                     self.run.is_failing = True
                     raise
-                await self.run.write(partial(self.excuse, why=self.last_word(halt)))
+                await self.run.write(partial(self.excuse, why=why))
         return self.run.steps[self.name]
 
     async def finish(self, result: Any, status: StepStatus = "done") -> None:
@@ -143,12 +145,6 @@ class Step:
     def patience(self) -> Retry:
         return self.retry or self.run.subscriber.retry
 
-    def is_tried_again(self, failure: Failed) -> bool:
-        return failure.passing and self.failures + 1 < self.patience.attempts
-
-    def last_word(self, failure: Failed) -> str:
-        return failure.why + (f" Gave up after {self.failures + 1} attempts." * bool(failure.passing and self.failures))
-
     def stay_if_ending(self, task: Task) -> None:
         """A task that is ending starts nothing, but still sends what a person has approved."""
         if task.called_off and not ((effect := self.run.effects.get(self.name)) and effect.approver):
@@ -191,7 +187,7 @@ class Step:
         # An op's writes and its step commit together, so inside the store it happens exactly once.
         def finish(commit: Commit, task: Task) -> None:
             if op.kind == "read":
-                output = read or op.handler(Reading(run.engine, run.caller, commit), accepted)
+                output = read or op.read_by_key(Reading(run.engine, run.caller, commit), accepted)
             else:
                 self.begin(commit, task)
                 output = op.write(Writing(run.engine, run.caller, commit, task), accepted)

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from wakeful.engine import mirrors
 from wakeful.engine.commit import Commit
 from wakeful.engine.documents import kind_of
 from wakeful.engine.permissions import actor_of
@@ -46,14 +47,13 @@ class Waits(Service):
     def refresh(self, commit: Commit, news: News) -> None:
         if news.touches(Event):
             self._latest, self._remembered_from = {}, None
-        if (keys := news.keys(Wait)) is None:
+        if news.keys(Wait) is None:  # Most rows may be over, and those need not be read.
             self.load(commit)
             return
-        commit.load(Key(Wait, key) for key in keys)
-        for key in keys:
+        for key, new in mirrors.changed(commit, news, Wait).items():
             if old := self._index.by_key.get(key):
                 self._index.remove(old)
-            if (new := commit.get(Wait, key)) and not new.is_over:
+            if new and not new.is_over:
                 self._index.add(new)
 
     def open(

@@ -264,3 +264,22 @@ def test_a_caller_needs_what_saving_would_and_sees_only_what_is_in_sight(wakeful
     assert "http/send" in asked(sender(outside)).text
     assert "model/test" in asked(watcher, sample=1).text
     assert "agent/put" in asked(watcher, team.key(wakeful, "agent/backtest", "event/*", name="other")).text
+
+
+@pytest.mark.one_database
+def test_a_step_cannot_read_a_limited_agents_note_in_a_backtest_or_for_real(wakeful):
+    wakeful.op("agent/put", name="payroll", visible_to=["finance"], knowledge={"domain": "pay"})
+    wakeful.op("knowledge/put", domain="pay", key="salary", text="canary-7f3a91")
+    pipeline = {
+        "note": step("knowledge/put", key="last", text="Looked."),
+        "read": {**step("knowledge/get", domain="pay", key="salary"), "needs": "note"},
+        "say": step("desk/post", text="{{ steps.read.text }}"),
+    }
+    asked = {"agent": agent({"pipeline": pipeline}), "event": {"topic": "app.ping"}}
+
+    status, text = team.said(wakeful, team.key(wakeful, "*/*"), "agent/backtest", **asked)
+
+    assert (status, "There is no domain" in text, "canary" in text) == (200, True, False)
+    wakeful.op("agent/put", **asked["agent"])
+    wakeful.publish()
+    assert "There is no domain" in wakeful.settled_tasks()[0]["error"]

@@ -43,6 +43,32 @@ def test_an_account_lends_its_secrets_and_a_subscriber_can_go_without(wakeful, o
 
 
 @pytest.mark.one_database
+def test_a_narrowed_subscriber_cannot_start_one_that_holds_more(wakeful):
+    start = {"op": "task/create", "args": {"subscriber": "{{ event.data.to }}"}}
+    rest = {"op": "desk/post", "args": {"text": "Here."}}
+    subscribers = [
+        {"name": name, "trigger": {"manual": True}, "do": do, **narrowing}
+        for name, do, narrowing in (
+            ("wide", rest, {}),
+            ("bare", rest, {"permissions": ["record/get:deals"], "secrets": []}),
+            ("whole", start, {}),
+            ("reader", start, {"permissions": ["record/get"]}),
+            ("keyless", start, {"secrets": []}),
+            ("trusted", start, {"permissions": ["agent/direct:scout"], "secrets": []}),
+        )
+    ]
+    wakeful.op("agent/put", name="scout", permissions=["record/*"], secrets=["bank"], subscribers=subscribers)
+    for by in ("whole", "reader", "keyless", "trusted"):
+        for to in ("wide", "bare"):
+            wakeful.op("task/create", agent="scout", subscriber=by, input={"to": to}, title=f"{by} {to}")
+
+    refused = {task["title"]: task["error"] for task in wakeful.settled_tasks() if task["error"]}
+
+    assert refused.keys() == {"reader wide", "keyless wide"}
+    assert 'add "agent/direct:scout" to the permissions of "reader"' in refused["reader wide"]
+
+
+@pytest.mark.one_database
 def test_nobody_gains_by_making_or_editing_an_agent(wakeful, outside):
     token = key(wakeful, "agent/put", "account/put", "http/send", "host/allow")
     wakeful.op("account/put", name="billing", permissions=["record/*"])
