@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from wakeful.engine import journal
 from wakeful.engine.commit import Commit
-from wakeful.engine.outside import ledger
+from wakeful.engine.outside import ledger, signoffs
 from wakeful.store import effects
 from wakeful.store.effects import Effect, Signoff
 from wakeful.store.tasks import Task, TaskStatus, WaitingFor
@@ -32,6 +32,8 @@ class Outstanding(NamedTuple):
             ledger.call_off(effect)
         for card in self.cards:
             card.status, card.reason, card.decided_at, card.decided_by = "cancelled", why, commit.now, actor
+            card.claimed_by = card.claimed_until = None
+            signoffs.tell(commit, card, "signoff.resolved", f"Withdrawn. {why}", actor)
 
 
 _NOTHING = Outstanding([], [])

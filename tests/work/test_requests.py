@@ -102,6 +102,8 @@ def test_cancelling_withdraws_the_card_and_a_retry_asks_again(wakeful, outside):
     card = wakeful.open_card()
 
     assert wakeful.op("task/cancel", id=card["task"], reason="Not today")["error"] == "Cancelled by owner: Not today"
+    (told,) = wakeful.all("event", "topic = 'signoff.resolved'")
+    assert (told["actor"], told["data"]["signoff"], told["data"]["status"]) == ("owner", card["id"], "cancelled")
     wakeful.refused(409, "signoff/approve", id=card["id"])
     wakeful.refused(409, "task/cancel", id=card["task"])
 
