@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import shutil
 import threading
 import time
 from collections.abc import Callable, Coroutine, Sequence
@@ -27,12 +26,13 @@ from wakeful.engine.outside.http import HttpClient
 from wakeful.engine.outside.masking import Masks
 from wakeful.engine.outside.secrets import Secrets
 from wakeful.engine.outside.vault import Vault
+from wakeful.engine.peers import Peers
 from wakeful.engine.refusals import CannotStart
 from wakeful.engine.roster import Roster
 from wakeful.engine.service import Service
 from wakeful.engine.settings import Settings
 from wakeful.engine.sources import schedules
-from wakeful.engine.work import endings, router
+from wakeful.engine.work import router
 from wakeful.engine.work.dispatcher import Dispatcher
 from wakeful.store.errors import CannotOpen, StoreUnavailable
 from wakeful.store.lease import Lease
@@ -81,13 +81,15 @@ class Engine:
         self.credentials = Credentials()
         self.masks = Masks()
         self.services: dict[type[Service], Service] = {}
+        self.hearers: list[Service] = []
+        """The few services that act on events."""
         self.dispatcher = Dispatcher(self)
-        self.alarms = Alarms(self._ring)
+        self.peers = Peers(self)
+        self.alarms = Alarms(self.ring)
         self._thread = threading.Thread(target=self._live, name="wakeful-engine", daemon=True)
         self._looping: Future[asyncio.AbstractEventLoop] = Future()
         self._stopping = asyncio.Event()
         self._work: set[asyncio.Task[None]] = set()
-        self._departures = self._departures_met = 0
         self._tick_is_queued = False
         self._ticked_at = time.monotonic()
         self._death = "It was stopped."
@@ -101,7 +103,7 @@ class Engine:
                 location = url.get_secret_value() if url else self.home.store
                 self.store = Store(location, partial(Commit, self), partial(taking.before_a_migration, self.home))
                 stack.callback(self.store.close)
-                self.store.join(self)
+                self.store.join(self.peers)
                 self.submit(self._load).result()
             except (CannotOpen, StoreUnavailable) as error:
                 raise CannotStart(str(error)) from None
@@ -167,27 +169,6 @@ class Engine:
         if self.lease.has_peers or self.lease.term is None:
             await self.write(Commit.flush)
 
-    def report(self) -> dict[str, Any]:
-        report = {
-            "runs": self.dispatcher.runs_here,
-            "max_runs": self.settings.max_runs,
-            "problem": self.problem() if self._looping.done() else None,  # Its first beat comes before its thread.
-            "clock": time.time(),
-        }
-        with suppress(OSError):
-            disk = shutil.disk_usage(self.home.path)
-            report |= {"free_bytes": disk.free, "disk_bytes": disk.total}
-        return report
-
-    def on_news(self) -> None:
-        if self.dispatcher.open:
-            self.store.writer.hear_news()
-
-    def on_departure(self) -> None:
-        self._departures += 1
-        if self.dispatcher.open:
-            self._ring()
-
     @property
     def lease(self) -> Lease:
         return self.store.database.lease
@@ -195,6 +176,16 @@ class Engine:
     def tick(self) -> Future[None]:
         """Do whatever the clock says is due."""
         return self.submit(self._tick)
+
+    def ring(self) -> None:
+        """Tick soon. A thousand schedules due in one minute need one look."""
+        if not self._tick_is_queued:
+            self._tick_is_queued = True
+            self.tick().add_done_callback(self._ticked)
+
+    @property
+    def has_started(self) -> bool:
+        return self._looping.done()
 
     @property
     def is_flooded(self) -> bool:
@@ -220,29 +211,16 @@ class Engine:
         self.roster = Roster.load(commit)
         ops()  # Importing the ops defines every service.
         self.services = {kind: kind(commit) for kind in Service.__subclasses__()}
+        self.hearers = [service for kind, service in self.services.items() if kind.hear is not Service.hear]
         for service in self.services.values():
             service.load(commit)
         schedules.set_alarms(commit)
-        self._take_over(commit)
-
-    def _take_over(self, commit: Commit) -> None:
-        commit.after_commit.append(partial(setattr, self, "_departures_met", self._departures))
-        endings.recover(commit)
-        for service in self.services.values():
-            service.take_over(commit)
-
-    def _ring(self) -> None:
-        # A thousand schedules due in one minute need one look.
-        if not self._tick_is_queued:
-            self._tick_is_queued = True
-            self.tick().add_done_callback(self._ticked)
+        self.peers.take_over(commit)
 
     def _tick(self, commit: Commit) -> None:
         self._tick_is_queued = False
-        # A node can take work, and die, without having been seen to come.
-        unseen = (self.dispatcher.nodes_at_work | self.chores.nodes_at_work) - self.lease.nodes.keys()
-        if unseen or self._departures != self._departures_met:
-            self._take_over(commit)
+        if self.peers.have_left_work:
+            self.peers.take_over(commit)
         schedules.fire_due(commit)
         for service in self.services.values():
             service.tick(commit)

@@ -36,7 +36,7 @@ class Scrape:
 
 
 def _of_the_node(engine: "Engine", *, can_read: bool) -> Iterator[Metric]:
-    report, tally = engine.report(), engine.service(Tally)
+    report, tally = engine.peers.report(), engine.service(Tally)
     yield _gauges("node_info", "Its release.", "version", {engine.node.version: 1})
     yield _gauge("node_up", "1 while its engine, clock and store work.", can_read and not report["problem"])
     yield _gauge("node_runs", "Runs under way.", report["runs"])

@@ -55,7 +55,7 @@ def live(engine: "Engine") -> list[NodeView]:
     nodes = engine.lease.nodes
     own = nodes.get(engine.node.key, engine.node)
     others = (view_of(each, own.seen_at) for each in nodes.values() if each is not own)
-    return sorted([view_of(own, own.seen_at, engine.report()), *others], key=lambda each: each.name)
+    return sorted([view_of(own, own.seen_at, engine.peers.report()), *others], key=lambda each: each.name)
 
 
 def view_of(node: Node, now: datetime | None, own_report: dict[str, Any] | None = None) -> NodeView:

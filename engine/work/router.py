@@ -19,7 +19,7 @@ def route(commit: Commit) -> None:
                 verdict = judge(member.declared, member.caller, subscriber, event)
                 if verdict.word in WANTED:
                     wanted.append(Wake(event, member, subscriber, verdict))
-        for service in commit.engine.services.values():
+        for service in commit.engine.hearers:
             service.hear(commit, events)
         if wanted:
             wakes.look_ahead(commit, wanted)
