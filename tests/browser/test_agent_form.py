@@ -150,6 +150,7 @@ def test_a_pipeline_is_built_step_by_step_with_its_graph_hosts_and_mistakes_in_v
     fill(first, "Answer field", "kind")
     choose(page, "Answer type", "One of")
     fill(first, "Meaning, or choices", "fine, odd")
+    tick(first, "It has fewer tools than the agent")
     click(page, "Add a step")
     choose(page, "An earlier step's field to quote", "judge.kind")
     expect(second.locator("code")).to_have_text("{{ steps.judge.kind }}")
@@ -181,6 +182,7 @@ def test_a_pipeline_is_built_step_by_step_with_its_graph_hosts_and_mistakes_in_v
         "judge": {
             "model": "Judge {{ event.data.id }}.",
             "output": {"type": "object", "properties": kind, "required": ["kind"]},
+            "tools": [],
         },
         "tell": send("https://api.example.com/{{ steps.judge.kind }}", json={}) | {"if": 'steps.judge.kind == "odd"'},
     }
