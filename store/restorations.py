@@ -12,6 +12,8 @@ ONLY = "only"
 
 class Restoration(Row, table=True):
     name: str = column(Text, primary_key=True)
+    mark: str = column(Text)
+    """Random, since one backup may be restored twice."""
     taken_at: datetime = column(Instant)
     """When the backup was taken."""
     last_event: int = column(sa.BigInteger)

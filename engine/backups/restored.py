@@ -20,9 +20,13 @@ class Restored(Service):
         self._held = {ONLY: saved} if saved else {}
 
     @property
+    def latest(self) -> Restoration | None:
+        return self._held.get(ONLY)
+
+    @property
     def unresumed(self) -> Restoration | None:
         """Until it is resumed it may be only a trial, beside an original that is still running."""
-        saved = self._held.get(ONLY)
+        saved = self.latest
         return saved if saved and not saved.resumed_at else None
 
     def resume(self, commit: Commit, *, moved: bool) -> None:
@@ -32,12 +36,12 @@ class Restored(Service):
 
     def note_finds(self, commit: Commit, first: int, last: int, *, since: datetime) -> None:
         """A source has made these events of what it found. If it last looked before the resume, they may be old."""
-        if (saved := self._held.get(ONLY)) and not saved.moved and saved.resumed_at and since <= saved.resumed_at:
+        if (saved := self.latest) and not saved.moved and saved.resumed_at and since <= saved.resumed_at:
             self._to_change(commit).found_late = [*(saved.found_late or ()), [first, last]]
 
     def doubt_about(self, step: "Step") -> str | None:
         """Why a person must approve the step's effect, whatever its rules say, if the original may have sent it."""
-        saved, run = self._held.get(ONLY), step.run
+        saved, run = self.latest, step.run
         if not saved or saved.moved or not _may_have_had(saved, run.task.root or run.task.event):
             return None
         card, effect = run.cards.get(step.name), run.effects.get(step.name)

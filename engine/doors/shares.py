@@ -25,8 +25,8 @@ async def read_share(request: Request) -> Response:
             case "list":
                 reply = await asyncio.to_thread(shares.page, share, Listing.parse(asked).asked)
             case "changes":
-                after = int(cursor) if (cursor := WhichChanges.parse(asked).after) else None
-                reply = shares.no_changes(share, after) or await asyncio.to_thread(shares.changes, share, after or 0)
+                after = WhichChanges.parse(asked).after
+                reply = shares.no_changes(share, after) or await asyncio.to_thread(shares.changes, share, after or "0")
             case _:
                 raise NotFound("A share answers get, list and changes.")
     return json_response(engine.masks.hide(reply))

@@ -1,5 +1,6 @@
 """Filling an empty database from a backup."""
 
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import datetime
@@ -41,10 +42,9 @@ class Loaded:
         """The warning goes on each card that would send something."""
         execute = self._connection.execute
         last_event = self._connection.scalar(sa.select(sa.func.max(Event.c.id))) or 0
+        restoration = Restoration(name=ONLY, mark=secrets.token_hex(4), taken_at=taken_at, last_event=last_event)
         execute(sa.delete(Restoration.table))
-        execute(
-            sa.insert(Restoration.table).values(vars(Restoration(name=ONLY, taken_at=taken_at, last_event=last_event)))
-        )
+        execute(sa.insert(Restoration.table).values(vars(restoration)))
         would_send = (Signoff.c.status == "open", Signoff.c.kind != "question")
         execute(sa.update(Signoff.table).where(*would_send).values(why=f"{warning} " + Signoff.c.why))
 

@@ -7,6 +7,7 @@ from support.backups import back_up, run, serving
 from support.outside import Outside
 from support.waiting import eventually, tasks_become
 from wakeful.engine.heartbeat import Heartbeats
+from wakeful.engine.sources.partners.messages import Changes
 
 pytestmark = pytest.mark.one_database
 
@@ -67,3 +68,29 @@ def test_after_a_move_unfinished_work_goes_on_by_its_own_rules(restored, outside
     restored.op("server/resume", moved=True)
     tasks_become(restored, "blocked", "done", "done")
     assert sent(outside) == ["approved", "free"]
+
+
+def test_a_partner_misses_no_change_of_a_server_that_is_restored_twice_from_one_backup(wakeful, tmp_path):
+    wakeful.op("collection/put", name="leads")
+    headers = {"Authorization": f"Bearer {wakeful.op('share/create', name='acme', collection='leads')['key']}"}
+
+    def put(server, *names):
+        for name in names:
+            server.op("record/put", collection="leads", id=name, data={})
+
+    def changes(server, after):
+        reply = server.http.post("/shares/acme/changes", json={"after": after}, headers=headers).json()
+        return [each["record"]["id"] for each in reply["changes"]], Changes.model_validate(reply).cursor
+
+    put(wakeful, "kept")
+    backup = back_up(wakeful, tmp_path / "backup")
+    put(wakeful, "undone")
+    _, cursor = changes(wakeful, "0")
+    for home, count in (("first", 10), ("second", 20)):
+        run("restore", backup, "--home", tmp_path / home)
+        with serving(tmp_path / home, None, wakeful.clock.now) as server:
+            put(server, *(names := [f"{home}-{number}" for number in range(count)]))
+            told, cursor = changes(server, cursor)
+            assert told == names
+            assert changes(server, cursor) == ([], cursor)
+            assert changes(server, "0")[0] == ["kept", *names]

@@ -11,7 +11,8 @@ from wakeful.engine.records import LARGEST, record_id
 MOST_CHANGES = 200
 BYTES_A_REPLY = 2_000_000
 
-Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,18}$")]
+Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,18}(-[0-9a-f]{8})?$")]
+"""An id. In a restored store's changes, the restoration's mark follows, since it gives out the same ids again."""
 
 
 class WhichRecord(Declared):

@@ -8,6 +8,7 @@ from hashlib import sha256
 from typing import Any
 
 from wakeful.engine import documents
+from wakeful.engine.backups.restored import Restored
 from wakeful.engine.commit import Commit
 from wakeful.engine.records import Collections, topics_of, whole
 from wakeful.engine.refusals import Conflict, Invalid, Unauthenticated, no_such
@@ -86,21 +87,25 @@ class Shares(Service):
         items = _portion(_unsigned(whole(each)) for each in found)
         return {"items": items, "next": str(found[len(items) - 1].id) if len(items) < len(found) else after}
 
-    def no_changes(self, share: Share, after: int | None) -> Document | None:
+    def no_changes(self, share: Share, after: str | None) -> Document | None:
         """The reply, if it is known without reading the log."""
-        end = self._end_of(share)
-        return {"changes": [], "cursor": str(end), "more": False} if after in (None, end) else None
+        end = self._cursor_at(self._end_of(share))
+        return {"changes": [], "cursor": end, "more": False} if after in (None, end) else None
 
-    def changes(self, share: Share, after: int) -> Document:
-        end = self._end_of(share)
-        if after > end:  # The store has been put back to a backup.
+    def changes(self, share: Share, cursor: str) -> Document:
+        event, _, mark = cursor.partition("-")
+        after, end, restoration = int(event), self._end_of(share), self.engine.service(Restored).latest
+        if restoration and mark != restoration.mark:
+            after = min(after, restoration.last_event)
+        elif after > end:  # The database has been put back by its own tools.
             after = self._started_after
         with self.engine.store.reading() as reader:
             topics = topics_of(share.collection)
             events = partners.routed_between(reader, topics, max(after, share.after), end, MOST_CHANGES)
         changes = _portion(map(_change, events))
         more = len(changes) < len(events) or len(events) == MOST_CHANGES
-        return {"changes": changes, "cursor": str(events[len(changes) - 1].id if more else end), "more": more}
+        last = events[len(changes) - 1].id if more else end
+        return {"changes": changes, "cursor": self._cursor_at(last), "more": more}
 
     def hear(self, commit: Commit, events: Sequence[Event]) -> None:
         last = {each.source: each.id for each in events if each.topic.startswith("record.")} if self.by_name else {}
@@ -115,6 +120,10 @@ class Shares(Service):
             if used and (share.used_at is None or used - share.used_at >= _USE_SAVED_EVERY):
                 (saved := commit.need(Share, share.name)).used_at = used
                 commit.keep(self.by_name, share.name, saved)
+
+    def _cursor_at(self, event: int) -> str:
+        restoration = self.engine.service(Restored).latest
+        return f"{event}-{restoration.mark}" if restoration else str(event)
 
     def _end_of(self, share: Share) -> int:
         return self._ends.get(share.hash, share.after)
