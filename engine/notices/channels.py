@@ -151,8 +151,7 @@ class Channels(Service):
         """Send the news, if there is any. Gives the command that records how it went."""
         try:
             message, upto = await asyncio.get_running_loop().run_in_executor(self._threads, self._write, channel)
-            # A node that has been frozen may have lost the chore, and the news have been told.
-            if message and not await self.engine.write(lambda _: self._is_ours(channel.declared.name)):
+            if message and not await self.engine.write(partial(self._is_ours_to_tell, channel)):
                 return lambda _: None
             undelivered = await self._deliver(channel, message) if message else None
         except StoreUnavailable:
@@ -173,6 +172,11 @@ class Channels(Service):
 
     def _is_ours(self, name: str) -> bool:
         return self.engine.chores.holds(_label(name))
+
+    def _is_ours_to_tell(self, channel: OpenChannel, commit: Commit) -> bool:
+        """A node that was frozen may have lost the chore, and even have it back after another has told the news."""
+        saved = commit.get(SavedChannel, channel.declared.name)
+        return saved is not None and saved.cursor == channel.saved.cursor and self._is_ours(saved.name)
 
     def _end_turn(self, name: str, record: Callable[[Commit], None], commit: Commit) -> None:
         if self._is_ours(name):

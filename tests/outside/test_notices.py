@@ -15,6 +15,7 @@ from support.waiting import eventually, free_port, tasks_become
 from wakeful.engine import journal
 from wakeful.engine.insight import grid
 from wakeful.engine.notices import delivery, inert, urls
+from wakeful.engine.notices.channels import Channels
 from wakeful.engine.notices.digest import Message
 from wakeful.engine.outside.senders.notice import RATE
 
@@ -256,3 +257,23 @@ def test_a_message_that_fails_says_why_and_whether_it_may_have_arrived():
         assert "not supported" in mailed(security="starttls").why
         assert mailed(host=f"127.0.0.1:{free_port()}").status == "not_taken"
     assert len(post.received) == 1
+
+
+def test_news_that_another_node_told_while_this_one_was_frozen_is_not_told_again(wakeful, phone, monkeypatch):
+    channel(wakeful, phone, hears=["failures"])
+    wakeful.op("agent/put", **agent(FAILS))
+    channels = wakeful.engine.service(Channels)
+    write = channels._write
+
+    def write_and_be_overtaken(opened):
+        message, upto = write(opened)
+        wakeful.engine.submit(lambda commit: channels._move_on(opened, upto, True, commit)).result()
+        return message, upto
+
+    monkeypatch.setattr(channels, "_write", write_and_be_overtaken)
+    wakeful.publish()
+    tasks_become(wakeful, "failed")
+    after(wakeful, phone, seconds=3)
+    eventually(lambda: not wakeful.engine.chores.holder("channel:team"), "its turn to end")
+    assert wakeful.all("channel")[0]["last_success_at"]
+    assert phone.received == []
