@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
@@ -10,21 +11,25 @@ from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from wakeful.engine import journal
 from wakeful.engine.backups.taking import Backups
 from wakeful.engine.doors.gate import NO_STORE, viewer_or_bearer_of
-from wakeful.engine.doors.web import engine_of
+from wakeful.engine.doors.web import admitted, engine_of
 from wakeful.engine.insight.wording import headline
 from wakeful.engine.ops.activity import ActivityView, Filtered, lines_of
 from wakeful.engine.permissions import Caller
-from wakeful.engine.refusals import Invalid, NotFound
+from wakeful.engine.refusals import Invalid, NotFound, TooMany
 from wakeful.engine.runtime import Engine
 from wakeful.engine.visibility import sight_of
 from wakeful.store import paging
 from wakeful.store.errors import BadQuery
+
+MOST_AT_ONCE = 8
 
 # Read a page at a time: one long read would hold up DuckDB's checkpoints.
 _PAGE = 10_000
@@ -32,8 +37,28 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
-def export_activity(request: Request) -> Response:
-    (caller := viewer_or_bearer_of(request)).require("activity/list")
+class Export:
+    """A door whose response holds a page of the log, or an open file, for as long as its reader takes."""
+
+    def __init__(self, respond: Callable[[Request, Caller], Response]) -> None:
+        self._respond = respond
+        self._under_way: Counter[str] = Counter()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        caller = viewer_or_bearer_of(request := Request(scope, receive))
+        async with admitted(request, caller.actor):
+            if self._under_way[caller.actor] >= MOST_AT_ONCE:
+                raise TooMany(f"This caller has {MOST_AT_ONCE} of these downloads under way already.", 5)
+            self._under_way[caller.actor] += 1
+            try:
+                response = await run_in_threadpool(self._respond, request, caller)
+                await response(scope, receive, send)
+            finally:
+                self._under_way -= Counter([caller.actor])
+
+
+def export_activity(request: Request, caller: Caller) -> Response:
+    caller.require("activity/list")
     chunks = _chunks(engine_of(request), caller, Filtered.parse(dict(request.query_params)))
     try:
         first = next(chunks)  # Now, so that a bad `q` is refused and does not become an empty file.
@@ -43,8 +68,8 @@ def export_activity(request: Request) -> Response:
     return StreamingResponse(chain([first], chunks), headers=headers, media_type="text/csv")
 
 
-def export_backup(request: Request) -> Response:
-    engine, caller, name = engine_of(request), viewer_or_bearer_of(request), request.path_params["name"]
+def export_backup(request: Request, caller: Caller) -> Response:
+    engine, name = engine_of(request), request.path_params["name"]
     caller.require_everything("download a backup")
     if not (path := engine.service(Backups).latest()) or path.name != name:
         raise NotFound("That is not the latest backup, and no other is kept. Take one with backup/create.")

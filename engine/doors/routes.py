@@ -11,7 +11,7 @@ from starlette.websockets import WebSocketClose
 
 from wakeful.engine.doors import oauth
 from wakeful.engine.doors.api import call_op
-from wakeful.engine.doors.export import export_activity, export_backup
+from wakeful.engine.doors.export import Export, export_activity, export_backup
 from wakeful.engine.doors.gate import Gate, ask_to_wait
 from wakeful.engine.doors.hooks import consent_to_hooks, count_lost_hook, receive_hook
 from wakeful.engine.doors.links import accept_invitation, sign_in
@@ -40,8 +40,8 @@ def routes(console: ASGIApp) -> list[BaseRoute]:
         Route("/signin/provider", go_to_provider),
         Route("/signin/callback", come_back),
         *oauth.ROUTES,
-        Route("/export/activity.csv", export_activity),
-        Route("/export/backups/{name}", export_backup),
+        Route("/export/activity.csv", Export(export_activity), methods=["GET"]),
+        Route("/export/backups/{name}", Export(export_backup), methods=["GET"]),
         *(Route(f"/{door}/{{rest:path}}", only_post, methods=_NOT_POST) for door in ("hooks", "api")),
         # Last, so that hooks and the API pass through none of Streamlit's middleware.
         Mount("/", Gate(console)),

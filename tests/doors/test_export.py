@@ -1,16 +1,21 @@
 import csv
 import io
 from codecs import BOM_UTF8
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from threading import Event
 
 import pytest
 
 from support.agents import agent, publish
+from support.team import key
+from support.waiting import eventually
 from wakeful.engine.doors import export
 
 
-def download(wakeful, **params):
-    return wakeful.http.get("/export/activity.csv", params=params, headers={"Authorization": f"Bearer {wakeful.token}"})
+def download(wakeful, token=None, **params):
+    headers = {"Authorization": f"Bearer {token or wakeful.token}"}
+    return wakeful.http.get("/export/activity.csv", params=params, headers=headers)
 
 
 def rows(response):
@@ -42,3 +47,25 @@ def test_a_time_carries_the_viewers_offset(wakeful):
 def test_a_bad_request_is_refused_and_not_an_empty_file(wakeful):
     assert [download(wakeful, **bad).status_code for bad in ({"q": "x ="}, {"tz": "Mars"}, {"a": "b"})] == [422] * 3
     assert download(wakeful).text.count("\n") == 1
+
+
+@pytest.mark.one_database
+def test_a_caller_with_too_many_exports_under_way_waits_and_no_other_does(wakeful, monkeypatch):
+    other, begun, released = key(wakeful, "activity/list"), Event(), Event()
+
+    def chunks(engine, caller, asked):
+        yield "first"
+        if asked.q:
+            begun.set()
+            released.wait(30)
+
+    monkeypatch.setattr(export, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(export, "_chunks", chunks)
+    with ThreadPoolExecutor() as threads:
+        slow = threads.submit(download, wakeful, q="id > 0")
+        assert begun.wait(30)
+        refused, others = download(wakeful), download(wakeful, other)
+        released.set()
+    assert (refused.status_code, refused.headers["Retry-After"]) == (429, "5")
+    assert (others.status_code, slow.result().status_code) == (200, 200)
+    eventually(lambda: download(wakeful).status_code == 200, "room for another")
