@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jinja2 import Template
 
-_PAGE = Template(
+_PAGE: Template = Template(
     """<!doctype html>
 <html lang="en">
 <meta charset="utf-8"><meta name="viewport" content="width=device-width"><meta http-equiv="refresh" content="2">

@@ -60,7 +60,7 @@ def test_support_drafts_what_it_can_asks_what_it_cannot_and_sends_only_on_a_yes(
         ("cafe@example.com", "Re: Shipping", "<reply@example.com>", "In two days."),
         ("cafe@example.com", "Re: Wholesale", "<hand_over@example.com>", "From 50 boxes."),
     }
-    assert len(model.asked) == 3
+    assert [each.tools for each in model.asked] == [{}] * 3
     assert "Orders ship within two working days" in model.asked[0].system
 
 

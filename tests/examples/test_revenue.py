@@ -92,5 +92,5 @@ def test_digest_calls_its_model_only_on_a_weekday_with_something_to_say(wakeful,
     first, second = model.asked
     assert "unpaid" in first.told[0]
     assert "Put money that is wrong first" in first.system
-    assert not {"http_send", "record_put"} & first.tools.keys()
+    assert list(first.tools) == ["record_list"]
     assert '"items"' in second.results[0]

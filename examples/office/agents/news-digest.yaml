@@ -23,6 +23,6 @@ subscribers:
     trigger: {topic: poll.news.item, where: {change: new}}
     batch: {cron: 0 8 * * 1, tz: UTC}
     title: "The week's digest, of {{ events | length }}"
-    permissions: []
     do:
       model: Sum up the week's items in at most ten lines. Put first what bears on the reader's interests.
+      tools: []

@@ -17,7 +17,8 @@ subscribers:
     do:
       pipeline:
         read:
-          model: Read the email, and choose what to do. Call no tool.
+          model: Read the email, and choose what to do.
+          tools: []
           output:
             type: object
             required: [action, text]

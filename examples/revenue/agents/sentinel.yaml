@@ -68,6 +68,6 @@ subscribers:
     if:
       op: record/list
       args: {collection: deals, q: "stage in ('lead', 'open') or (stage = 'won' and payment is null)", limit: 200}
-    permissions: ["record/list:deals", "record/list:mismatches"]
     do:
       model: Look up the open mismatches, and write this morning's digest as your standing orders say.
+      tools: [record/list]
