@@ -18,6 +18,7 @@ class Agent(Declared):
     """Only `name` is required."""
 
     name: Name
+    """Lowercase letters and digits, joined by `-` or `_`."""
     purpose: Prose = ""
     """What it is for, in a line."""
     note: Prose = ""
@@ -31,31 +32,35 @@ class Agent(Declared):
     docs: dict[Name, Doc] = Field({}, max_length=100)
     """Texts for its model, by name. A file is read afresh at every wake."""
     model: Name = DEFAULT_MODEL
-    """A name from `model/put`."""
+    """A name from `model/put`. If only one is set up, that is the default."""
     knowledge: Knowledge = Knowledge()
+    """The notes that it keeps, and those that it may read."""
     budget: Budget = Budget()
+    """What its model may spend."""
     mcp: list[Name] = Field([], max_length=100)
     """The MCP servers whose tools it may call."""
     concurrency: int = Field(1, ge=1, le=1000)
     """How many of its tasks run at once."""
     permissions: list[Permission] | None = Field(None, max_length=1000)
-    """The ops that it may call. Default: just what its subscribers need."""
+    """The ops that it may call, which are also its model's tools. Default: just what its subscribers need."""
     secrets: list[Name] = Field([], max_length=1000)
     """The secrets that its requests may name."""
     outside: list[HostRule] = Field([], max_length=1000)
     """With no matching rule, a public HTTPS host needs a sign-off and any other is refused."""
     commands: Commands = Commands()
+    """What its commands see, and which need no sign-off."""
     queue: Queue = Queue()
+    """Who decides its cards, and how long they have."""
     run_as: Name | None = None
     """A service account, whose permissions and secrets it uses. Its own lists, if given, only narrow those."""
     visible_to: list[Name] = Field([], max_length=100)
     """The only roles that see it, and its tasks, cards and events. Owners always do. Default: everyone."""
     runs_on: Name | None = None
-    """A role, never a host. A single server holds every role. Default: any node."""
+    """The role of the nodes that may run it, never a host. Default: any node."""
     wired: bool = True
     """False declares an agent that nothing starts yet."""
     paused: bool = False
-    """How it starts. After that, the operator's switch holds."""
+    """How it starts. After that, only `agent/pause` and `agent/resume` change it."""
     wakes: list[Line] = Field([], max_length=100)
     """Triggers in words, for an agent that runs elsewhere and only reports to its ledger."""
     ledger: Ledger | None = None
@@ -63,7 +68,9 @@ class Agent(Declared):
     open_items: OpenItems | None = None
     """Left out, its unfinished tasks are counted. Null says that its open items are not derivable."""
     links: Links = Links()
+    """Shown on its row of the grid."""
     subscribers: list[Subscriber] = Field([], max_length=20_000)
+    """When it wakes, and what it does."""
 
     @property
     def runs_elsewhere(self) -> bool:

@@ -52,8 +52,11 @@ def _limits(where: dict[str, Any]) -> dict[str, Any]:
 
 class Rule(Declared):
     agent: Name
+    """Whose requests it covers."""
     method: Method
+    """The request's method must be just this."""
     scheme: Literal["https", "http"] = "https"
+    """The request's scheme must be just this."""
     host: Annotated[Host, AfterValidator(_one_host)]
     """With its port, if that is not the default."""
     path: Annotated[str, Field(max_length=500), AfterValidator(_path)]

@@ -25,5 +25,6 @@ class Notice(Declared):
     text: Annotated[Text, Field(min_length=1, max_length=4000)]
     """Plain text. Mentions, links and markup in it are made inert."""
     title: Annotated[Text, Field(max_length=200)] | None = None
+    """Shown after the agent's name."""
     channel: Name | None = None
     """Default: every channel that hears `messages`."""

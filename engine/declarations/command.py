@@ -44,6 +44,7 @@ class Command(Declared):
     argv: Argv
     """The program and its arguments, one to an item. There is no shell unless this names one."""
     stdin: Annotated[Text, Field(max_length=10_000_000)] | None = None
+    """For its standard input: up to 10 million characters."""
     timeout: Annotated[Duration, AfterValidator(_timeout)] = lasting("1m")
     """It is killed after this long: at most 1h."""
     exit_codes: list[Annotated[int, Field(ge=0, le=255)]] = Field([0], min_length=1, max_length=256)
@@ -58,7 +59,9 @@ class File(Declared):
     """A file or folder on the server's machine. A bare path is read-only."""
 
     path: Annotated[str, Field(max_length=4096), AfterValidator(_full_path)]
+    """A full path, with no link in it, outside the server's home."""
     writable: bool = False
+    """Commands may change it."""
 
     @model_validator(mode="before")
     @classmethod

@@ -121,7 +121,9 @@ class Outbox(Declared):
     certificate: Certificate | None = None
     """A private authority's or the server's own certificate, as PEM, to trust instead of the system's."""
     user: Line | None = None
+    """To sign in with, if the server asks."""
     sender: Address = Field(alias="from")
+    """The sender of every message: `Acme <help@example.com>`."""
     no_signoff: list[Annotated[str, Field(max_length=500), AfterValidator(_recipients)]] = Field([], max_length=1000)
     """Addresses, or domains as `*@example.com`. Mail to these alone needs no sign-off. Only an owner may set it."""
 
@@ -173,9 +175,13 @@ class Email(Declared):
     to: Addresses
     """An address, or a list of them."""
     cc: Addresses = []
+    """As `to`."""
     bcc: Addresses = []
+    """As `to`, and hidden from the other recipients."""
     subject: Annotated[Text, Field(max_length=900), AfterValidator(_subject)]
+    """It is made one line, of up to 900 characters."""
     text: Body
+    """The message, as plain text."""
     html: Body | None = None
     """The same message as HTML, sent beside the text."""
     in_reply_to: MessageId | None = None

@@ -11,6 +11,7 @@ from wakeful.engine.sources.folders.globs import GlobList
 
 class WatchedFolder(Declared):
     name: Name
+    """The middle of its topics: `file.NAME.added`."""
     path: str = Field(min_length=1, max_length=4096)
     """Where it is on the server's machine, from `/` or `~`."""
     include: GlobList = []

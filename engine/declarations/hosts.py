@@ -89,4 +89,4 @@ class HostRule(Declared):
     private: bool = False
     """The name may lead to an address on your own network. A rule that names such an address need not say so."""
     rate: WrittenRate | None = None
-    """At most so many requests to the host in any such period, counting every agent's. A task over it waits."""
+    """Such as `10/1s` or `500/1d`: the most requests to the host in any such period, counting every agent's."""

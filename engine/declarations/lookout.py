@@ -24,6 +24,7 @@ class Watching(Declared):
     """The fields that say what is watched. Changing one starts a new baseline."""
 
     name: Name
+    """The middle of its topic."""
     schedule: Schedule
     """When to look, written as a clock trigger: `{"every": "15m"}`, or `cron`, `daily` or `at`."""
     backfill: bool = False

@@ -20,7 +20,9 @@ class Mailbox(Watching):
     host: OneHost
     """The IMAP server, with its port if that is not 993 (143 without `tls`)."""
     user: Line
+    """To sign in with."""
     folder: Line = "INBOX"
+    """The one IMAP folder that is read."""
     security: Literal["tls", "starttls", "none"] = "tls"
     """`none` is only for a server on this machine."""
     certificate: Certificate | None = None

@@ -86,6 +86,8 @@ class Server(Declared):
 
 class ToolCall(Declared):
     server: Name
+    """A name from `mcp/put`."""
     tool: ToolName
+    """One of those that `mcp/tools` gives."""
     args: dict[str, Any] = {}
     """The tool's arguments, as its schema asks."""

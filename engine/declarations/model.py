@@ -35,7 +35,9 @@ class Price(Declared):
     """US dollars for a million tokens."""
 
     input: float = Field(ge=0, le=1_000_000)
+    """For those that are sent."""
     output: float = Field(ge=0, le=1_000_000)
+    """For those that it writes."""
 
     def of(self, tokens_in: int, tokens_out: int) -> float:
         return (tokens_in * self.input + tokens_out * self.output) / 1_000_000
@@ -45,6 +47,7 @@ class Model(Declared):
     name: Name
     """What agents call it. One that names no model uses `default`."""
     provider: Provider
+    """All but Anthropic are spoken to in Chat Completions."""
     model: str = Field(min_length=1, max_length=200)
     """The provider's name for it."""
     base_url: Annotated[str, Field(max_length=2000), AfterValidator(_base_url)] | None = None

@@ -33,7 +33,9 @@ class Input(Declared):
     """A cell reads it as `$name`."""
     kind: InputKind = "text"
     default: Value = None
+    """Its value until another is given."""
     choices: list[Line] = Field([], max_length=200)
+    """For the kind `choice`."""
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -71,6 +73,7 @@ class SqlCell(Declared):
     """Later cells read its result as a table of this name."""
     title: Line = ""
     sql: Prose
+    """One SELECT, in DuckDB's dialect."""
     hidden: bool = False
     """It only feeds other cells, so the page shows its rows just while it is edited."""
     if_empty: Line = ""
@@ -83,8 +86,11 @@ class ChartCell(Declared):
     of: Line = ""
     """The SQL cell that it draws."""
     mark: Mark = "bar"
+    """What is drawn."""
     x: Line = ""
+    """The column that runs across."""
     y: Line = ""
+    """The column that runs up."""
     by: Line = ""
     """A column with a series for each of its values."""
 
@@ -101,7 +107,9 @@ Cell = Annotated[SqlCell | ChartCell | TextCell, Field(discriminator="kind")]
 
 class Contents(Declared):
     inputs: list[Input] = Field([], max_length=20)
+    """Values that cells read as `$name`."""
     cells: list[Cell] = Field([], max_length=50)
+    """In order: a cell may use those before it."""
 
     @field_validator("inputs", "cells")
     @classmethod

@@ -23,9 +23,13 @@ class OAuth(Declared):
     """With `authorize_url`, a person connects it in a browser. Without, it uses client credentials."""
 
     client_id: Text = Field(min_length=1, max_length=500)
+    """From the provider."""
     token_url: Url
+    """The provider's token endpoint."""
     authorize_url: Url | None = None
+    """Where a person agrees to it."""
     scopes: list[Annotated[str, Field(pattern=r"^\S+$", max_length=500)]] = Field([], max_length=100)
+    """What to ask the provider for."""
     params: dict[str, Annotated[Text, Field(max_length=1000)]] = Field({}, max_length=20)
     """More fields for the first request, such as `audience` or `access_type`."""
     client_auth: Literal["basic", "post"] = "basic"

@@ -51,9 +51,11 @@ class Poll(Watching):
     defining = {"url", "format", "items", "id", "changes", "selector"}
 
     url: Url
+    """What to GET."""
     format: Literal["json", "feed", "page"] = "json"
     """A JSON list, an RSS or Atom feed, or a web page."""
     headers: Annotated[dict[str, Text], AfterValidator(check_headers)] = {}
+    """Fixed headers for each request."""
     secret: Name | None = None
     """The name of a secret to attach."""
     hosts: list[Host] = Field([], max_length=20)

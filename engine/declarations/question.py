@@ -15,5 +15,6 @@ MessageText = Annotated[Text, Field(min_length=1, max_length=LONGEST_MESSAGE)]
 
 class Question(Declared):
     text: MessageText
+    """What to ask."""
     json_schema: JsonSchema | None = Field(None, alias="schema")
     """What the answer must meet, as a JSON Schema. Default: any answer."""

@@ -67,6 +67,7 @@ class HttpRequest(Declared):
     method: Method
     url: Annotated[str, Field(max_length=8192), AfterValidator(_url), Field(json_schema_extra={"format": "uri"})]
     headers: Annotated[dict[str, Text], AfterValidator(check_headers)] = {}
+    """For a key, use `secret`."""
     json_body: Any = Field(None, alias="json")
     """A body, sent as JSON."""
     form: dict[str, Text] | None = None

@@ -14,7 +14,9 @@ class Ledger(Declared):
     """A record whose fields say when the agent last did something."""
 
     collection: Name
+    """The record's collection."""
     id: Annotated[Line, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
+    """The record's id."""
     fields: list[Line] = Field(["_updated_at"], min_length=1, max_length=100)
     """Dotted paths to times, of which the latest counts: ISO 8601, or epoch seconds or milliseconds."""
 
@@ -25,6 +27,7 @@ class OpenItems(Declared):
     source: Literal["record", "task", "signoff"] = Field("record", alias="from")
     """The records of a collection, or the agent's own tasks or sign-offs."""
     collection: Name | None = None
+    """Required for records."""
     q: str | None = Field(None, max_length=20_000)
     """A condition, as the list takes it. Default: every record, the unfinished tasks, or the open sign-offs."""
 
@@ -47,3 +50,4 @@ class Links(Declared):
     ledger: Line | None = None
     """Default: the collection of its `ledger`."""
     docs: Line | None = None
+    """Where it is described, such as one of its `docs`."""

@@ -58,9 +58,11 @@ class Unless(Declared):
     """Makes a slot a deadline: it fires only if no such event came."""
 
     topic: Pattern
+    """The event that is awaited, as in a trigger."""
     within: Duration
     """How long before the slot the event may have come."""
     where: Where = {}
+    """As in a trigger."""
 
 
 class Trigger(Declared):
@@ -87,6 +89,7 @@ class Trigger(Declared):
     input: dict[str, Any] = {}
     """Fixed data for each slot's event, beside its `slot`."""
     unless: Unless | None = None
+    """Makes each slot a deadline."""
     manual: Literal[True] | None = None
     """Wake only when a person or an agent asks, with `task/create`."""
 

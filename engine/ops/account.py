@@ -14,8 +14,11 @@ from wakeful.store.accounts import Account
 
 class NewAccount(ByName):
     about: Prose = ""
+    """What it is for."""
     permissions: list[Permission] = Field([], max_length=1000)
+    """The ops that its agents and keys may call."""
     secrets: list[Name] = Field([], max_length=1000)
+    """The secrets that its agents' requests may name."""
     roles: list[Name] = Field([], max_length=100)
     """They give it sight of agents that are limited to them, and their questions; no permissions."""
 

@@ -48,6 +48,7 @@ class SavedAgent(AgentView):
 
 class Saving(Declared):
     agent: Agent
+    """The declaration."""
     if_version: int = Field(ge=0)
     """The version that was edited, or 0 for a new agent."""
 
@@ -103,7 +104,7 @@ def save(call: Writing, args: Saving) -> SavedAgent:
 
 @op("agent/check", scope="name")
 def check(call: Reading, agent: Agent) -> Review:
-    """Check a declaration as `agent/put` would, and list the hosts it would reach. Nothing is saved."""
+    """Check a declaration, and list the hosts it would reach. It saves nothing, nor asks if the caller may."""
     # A warning would tell whether a file exists, so only the saved ones, or the caller's own, are looked at.
     saved = member.declared.docs if (member := call.engine.roster.members.get(agent.name)) else {}
     docs = {

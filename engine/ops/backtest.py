@@ -23,7 +23,9 @@ from wakeful.store import expired
 
 class Pasted(Declared):
     topic: Annotated[str, AfterValidator(check_topic)]
+    """Any topic, not only one under `app.`."""
     data: Any = {}
+    """Becomes `event.data`."""
     before: Any = None
     """For an update, the record as it was."""
 

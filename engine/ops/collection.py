@@ -17,6 +17,7 @@ from wakeful.store.partners import MountState
 
 class NewCollection(ByName):
     description: Prose = ""
+    """What it holds."""
     json_schema: JsonSchema | None = Field(None, alias="schema")
     """A JSON Schema that every record's fields must meet."""
 

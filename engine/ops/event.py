@@ -32,6 +32,7 @@ class NewEvent(Declared):
     topic: AppTopic
     """A topic that starts with `app.`."""
     data: Any = {}
+    """Becomes `event.data`."""
     key: Annotated[Text, Field(min_length=1)] | None = None
     """Publishing again on this topic with the same key adds nothing, and gives the first event's id."""
 
@@ -57,6 +58,7 @@ class EventView(View):
 class Replay(ById):
     agent: Name
     subscriber: Name
+    """The one of the agent's that is offered the event."""
 
 
 class End(Declared):
@@ -65,7 +67,9 @@ class End(Declared):
     id: RowId | None = None
     """An event."""
     task: RowId | None = None
+    """A task's id."""
     effect: RowId | None = None
+    """An effect's id."""
 
     @model_validator(mode="after")
     def _one(self) -> Self:

@@ -16,6 +16,7 @@ from wakeful.engine.sources.folders.watches import Folders
 
 class WhichFile(Declared):
     folder: Name
+    """A name from `folder/put`."""
     path: str = Field(max_length=4096)
     """From inside the folder, as its events give it."""
     encoding: Literal["utf-8-sig", "utf-16", "cp1252", "latin-1"] = "utf-8-sig"

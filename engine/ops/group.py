@@ -20,6 +20,7 @@ class WhichGroup(Declared):
 
 class NewGroup(WhichGroup):
     roles: list[Name] = Field(min_length=1, max_length=100)
+    """What its members are given, as `role/list` names them."""
 
 
 class GroupView(View):

@@ -21,6 +21,7 @@ class NewHeartbeat(Declared):
     url: SecretText
     """It is kept as a secret, and only its host is shown again."""
     every: Duration = lasting("1m")
+    """The time between pings."""
 
     @field_validator("every")
     @classmethod

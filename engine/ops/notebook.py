@@ -51,6 +51,7 @@ class Running(Contents):
 
 class Exporting(Running):
     cell: Identifier
+    """The name of a SQL cell."""
 
 
 class PageSummary(View):

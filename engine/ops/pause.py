@@ -27,6 +27,7 @@ class WhoseMissed(Declared):
     name: Name | None = None
     """The agent. Default: every agent."""
     subscriber: Name | None = None
+    """Default: every one."""
 
     @model_validator(mode="after")
     def _of_an_agent(self) -> Self:

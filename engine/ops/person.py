@@ -21,6 +21,7 @@ class ByEmail(Declared):
 
 class NewPerson(ByEmail):
     roles: list[Name] = Field(min_length=1, max_length=100)
+    """As `role/list` names them."""
 
 
 class NewRoles(ByEmail):

@@ -23,7 +23,9 @@ def _issuer(url: str) -> str:
 
 class NewProvider(Declared):
     issuer: Annotated[Word, AfterValidator(_issuer)]
+    """An https address; plain http only on this machine. It is looked up as it is saved."""
     client_id: Word
+    """From the provider."""
     client_secret: SecretText | None = None
     """Leave it out to keep the saved one, for the same issuer and client."""
     title: str = Field("single sign-on", min_length=1, max_length=60)

@@ -43,6 +43,7 @@ class NewRecord(InCollection):
     id: RecordId | None = None
     """Default: the `id` in the data, or else a new one."""
     data: dict[str, Any]
+    """The record's fields."""
     if_absent: bool = False
     """Refuse with 409 if there is such a record already."""
     if_version: int | None = None

@@ -13,6 +13,7 @@ from wakeful.store.people import Role
 
 class NewRole(ByName):
     about: Prose = ""
+    """What it is for."""
     permissions: list[Permission] = Field([], max_length=1000)
     """With none, it still names who sees a limited agent, or decides a queue's cards."""
 

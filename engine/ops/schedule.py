@@ -20,6 +20,7 @@ class Preview(Trigger):
     after: Time | None = None
     """Default: now."""
     count: int = Field(5, ge=1, le=1000)
+    """How many slots."""
 
     @model_validator(mode="after")
     def _on_the_clock(self) -> Self:

@@ -55,6 +55,7 @@ class Listing(Declared):
     q: str | None = None
     """A condition on the list's fields, such as `status = 'ready' and title like 'Welcome%'`."""
     limit: int = Field(100, ge=1, le=1000)
+    """The most items on a page."""
     cursor: str | None = None
     """The `next` of the page before."""
 

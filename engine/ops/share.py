@@ -11,6 +11,7 @@ from wakeful.store.partners import Share
 
 class NewShare(ByName):
     collection: Name
+    """The one that the partner may read."""
 
 
 class ShareView(View):

@@ -101,6 +101,7 @@ class Counted(View):
 
 class Decision(ById):
     reason: Prose | None = None
+    """Why, for the record."""
 
 
 class Approval(Decision):
@@ -131,6 +132,7 @@ class Ticked(Approval):
 
 class Several(Declared):
     items: list[Ticked] = Field(min_length=1, max_length=200)
+    """Each card, with its own verdict."""
 
     @field_validator("items")
     @classmethod

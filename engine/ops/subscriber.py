@@ -39,6 +39,7 @@ class Trial(ById):
     agent: Agent
     """A declaration, which need not have been saved."""
     subscriber: Name
+    """The name of one in the declaration."""
 
 
 class Tried(View):

@@ -21,10 +21,12 @@ from wakeful.store.events import Event
 
 class TopicName(Declared):
     name: AppTopic
+    """A topic under `app.`."""
 
 
 class NewTopic(TopicName):
     description: Prose = ""
+    """What an event on it means."""
     json_schema: JsonSchema | None = Field(None, alias="schema")
     """A JSON Schema. Publishing data that does not meet it is refused."""
 
