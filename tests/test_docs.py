@@ -10,80 +10,144 @@ from pathlib import Path
 
 import pytest
 
-from support.ports import listens
-from support.waiting import eventually, free_port
-from wakeful.engine.declarations.agent import Agent
-from wakeful.engine.declarations.hosts import HostRule
-from wakeful.engine.declarations.mind import Budget, Knowledge
-from wakeful.engine.declarations.reaction import PipelineStep, Reaction, Retry
-from wakeful.engine.declarations.subscriber import Batching, Subscriber
-from wakeful.engine.declarations.trigger import Trigger, Unless
+from support import manual
+from support.manual import DOCS
+from support.outside import Answer
+from wakeful.engine.packages.yaml import Parsed
 from wakeful.engine.routing import templates
 from wakeful.engine.routing.filters import OPERATORS
 from wakeful.engine.settings import Settings
 
 pytestmark = pytest.mark.one_database
 
-ROOT = Path(__file__).parents[1]
-DOCS = ROOT / "docs"
-WITH_EXAMPLES = "agents triggers schedules webhooks sending api data tasks folders pipelines desk knowledge"
+ROOT = DOCS.parent
+PROGRAMS = Path(sys.executable).parent
+RUN_ELSEWHERE = {
+    "first-agent",  # browser/test_journey.py
+    "packages",  # packages/test_commands.py
+    "workflows",  # reactions/test_workflow_testing.py
+    "examples",  # examples/
+    "figures",  # Benchmarks, which are run by hand.
+}
+FEED = b"""<feed xmlns="http://www.w3.org/2005/Atom">
+<entry><id>2</id><title>Version 2</title><link href="https://example.com/2"/></entry></feed>"""
+
+# Starting Python for each op would take longer than all the rest. doors/test_cli.py tests the real command.
+QUICK_OPS = """wakeful() {
+  if [[ $1 != op ]]; then command wakeful "$@"; return; fi
+  curl -sS --fail-with-body "$WAKEFUL_URL/api/$2" -H "Authorization: Bearer $WAKEFUL_TOKEN" --data-binary "${3:-{\\}}"
+  echo
+}
+"""
 
 
-def text_of(*pages):
-    return "\n".join((DOCS / f"{page}.md").read_text() for page in pages)
+class Reader:
+    """Types the manual's examples at a server, with a stand-in for each host that one would reach.
 
+    The server's clock stands still, so no agent is woken by its schedule.
+    """
 
-def blocks(language, text):
-    found = re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
-    assert found
-    return found
+    def __init__(self, server, outside, folder):
+        self.server, self.outside, self.folder = server, outside, folder
+        self.agents = {}
+        self.own = {
+            "http://127.0.0.1:8501": server.url,
+            "https://wakeful.example.com": server.url,
+            "https://example.com/releases": f"{outside.url}/releases",
+            "https://api.github.com": outside.url,
+            "https://hooks.slack.com": f"json://{outside.host}",
+            '"provider": "anthropic"': f'"provider": "anthropic", "base_url": "{outside.url}"',
+            '"uvx", "mcp-server-time"': f'"{PROGRAMS / "mcp-server-time"}"',
+            "/srv/": f"{folder}/",
+            "nats.example.com:4222": outside.host,
+            **{f'"{service}.example.com"': f'"{outside.host}"' for service in ("imap", "smtp", "nats")},
+        }
+        """What a reader would write in place of the manual's."""
+
+    def read(self, name):
+        """What each command printed."""
+        return [answer for example in manual.examples_in(manual.page(name)) for answer in self._follow(example)]
+
+    def _follow(self, example):
+        text = example.text
+        for theirs, ours in self.own.items():
+            text = text.replace(theirs, ours)
+        match example.fence.split():
+            case ["sh"]:
+                return self._type(text)
+            case ["json" | "yaml"]:
+                self._save(Parsed(text.encode()).document, example.lead)
+            case ["sql"]:
+                page = {"cells": [{"kind": "sql", "name": "cell", "sql": text}], "inputs": [{"name": "days"}]}
+                assert [each["error"] for each in self.server.op("notebook/run", **page)["cells"]] == [None]
+            case other:
+                assert other == ["text"] or other[1:] == ["untested"], text
+        return []
+
+    def _save(self, document, lead):
+        """It is an agent, unless the line before it ends by naming another op."""
+        if named := re.search(r"`(\w+/\w+)`:$", lead):
+            self.server.op(named[1], **document)
+        else:
+            self.agents[self.server.op("agent/put", **document)["name"]] = document
+
+    def _type(self, commands):
+        environment = {
+            "PATH": os.pathsep.join([str(PROGRAMS), os.environ["PATH"]]),
+            "WAKEFUL_HOME": str(self.server.home),
+            "WAKEFUL_URL": self.server.url,
+            "WAKEFUL_TOKEN": self.server.token,
+        }
+        shell = ["bash", "-euo", "pipefail", "-c", QUICK_OPS + commands]
+        done = subprocess.run(shell, cwd=self.folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, commands + done.stdout + done.stderr
+        self.server.settled_tasks()
+        answers = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+        for answer in answers:
+            if "/shares/" in answer.get("url", "") and "key" in answer:
+                self.own["wks_…"] = answer["key"]
+            if answer.get("last_event"):
+                self.own['"412"'] = f'"{answer["last_event"]}"'
+        return answers
 
 
 @pytest.fixture
-def shell(process, tmp_path):
-    """Runs an example as a user would type it, against a real server."""
-    process.start()
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-
-    def run(example):
-        command = ["bash", "-euo", "pipefail", "-c", example.replace("http://127.0.0.1:8501", process.url)]
-        environment = {"PATH": path, "WAKEFUL_HOME": str(process.home)}
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, example + done.stderr
-        process.settled_tasks()
-
-    return run
+def reader(wakeful, outside, tmp_path):
+    outside.default = Answer(body=FEED)
+    (folder := tmp_path / "reader").mkdir()
+    return Reader(wakeful, outside, folder)
 
 
-def test_first_agent_sends_what_its_page_says(shell):
-    port = free_port()
-    page = text_of("first-agent").replace("8999", str(port))
-    with subprocess.Popen([sys.executable, "-c", *blocks("python", page)], stdout=subprocess.PIPE) as receiver:
-        try:
-            eventually(lambda: listens(port), "the receiver")
-            for example in blocks("sh", page):
-                shell(example)
-        finally:
-            receiver.terminate()
+def test_every_example_in_the_manual_is_accepted(reader, wakeful):
+    # What pages take for granted.
+    wakeful.op("ingress/create", name="github", scheme="github")
+    wakeful.op("secret/put", name="github-token", value="a-made-up-api-key", hosts=[reader.outside.host])
+    wakeful.op("secret/put", name="payments", value="another-made-up-key", hosts=["api.example.com"])
+    (reader.folder / "reports").mkdir()
+    for collection in ("bugs", "leads"):
+        wakeful.op("collection/put", name=collection)
+    reader.own['"412"'] = f'"{wakeful.publish("app.order.paid", id=6)}"'
 
-        assert [receiver.stdout.read().decode()] == blocks("text", page)
+    for name in sorted({page.stem for page in DOCS.glob("*.md")} - {*RUN_ELSEWHERE, "checklist"}):
+        reader.read(name)
+
+    warnings = {name: wakeful.op("agent/check", **each)["warnings"] for name, each in reader.agents.items()}
+    assert warnings
+    assert [task["error"] for task in wakeful.settled_tasks("status = 'failed'")] == []
+    assert {name: each for name, each in warnings.items() if each} == {}
 
 
-def test_commands_and_declarations_in_the_manual_are_accepted(shell, process):
-    manual = text_of(*WITH_EXAMPLES.split())
-    process.op("collection/put", name="bugs")
+def test_the_checklist_leads_to_an_agent_that_works(reader, wakeful):
+    *_, look, _, check, backtest, _, replay, _ = reader.read("checklist")
 
-    declarations = [json.loads(each) for each in blocks("json", manual)]
-    for declaration in declarations:
-        process.op("agent/put", **declaration, paused=True)
-    for example in blocks("sh", manual):
-        shell(example)
-    for declaration in declarations:
-        assert process.op("agent/check", **declaration)["warnings"] == []
+    assert (look["state"], check["warnings"], backtest["woken"], replay["verdict"]) == ("healthy", [], 1, "woke")
+    assert [each["text"] for each in wakeful.all("desk", agent="release-watch")] == [
+        "Released: Version 2 https://example.com/2"
+    ]
 
 
 def test_templates_give_what_their_table_says():
-    page = text_of("triggers")
+    page = manual.page("triggers")
     scope = {"event": {"data": json.loads(re.search(r"With the data `(.*)`:", page)[1])}}
     rows = re.findall(r"^\| `(.*\{\{.*)` \| `(.*)` \|$", page, re.MULTILINE)
 
@@ -92,17 +156,20 @@ def test_templates_give_what_their_table_says():
         assert templates.render(template.replace(r"\|", "|"), scope) == json.loads(result)
 
 
-def test_every_key_operator_and_setting_is_in_the_manual():
-    manual = text_of(*(page.stem for page in DOCS.glob("*.md") if page.stem != "ops"))
-    models = (Agent, Subscriber, Reaction, PipelineStep, Budget, Knowledge, Retry, Batching, Trigger, Unless, HostRule)
-    keys = [field.alias or key for model in models for key, field in model.model_fields.items()]
+def test_every_operator_setting_and_page_is_listed():
     variables = [f"WAKEFUL_{name.upper()}" for name in Settings.model_fields]
+    index = (ROOT / "README.md").read_text()
 
-    assert [name for name in (*keys, *OPERATORS, *variables) if f"`{name}`" not in manual] == []
+    assert [name for name in OPERATORS if f"`{name}`" not in manual.page("triggers")] == []
+    assert [name for name in variables if f"`{name}`" not in manual.page("server")] == []
+    assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in index] == []
 
 
-def test_reference_of_ops_is_current():
-    assert text_of("ops") == runpy.run_path(DOCS / "generate_ops.py")["page"](), "Run `uv run docs/generate_ops.py`."
+def test_reference_is_current():
+    written = runpy.run_path(DOCS / "generate.py")["pages"]()
+    stale = [name for name, text in written.items() if (DOCS / name).read_text("utf-8") != text]
+
+    assert stale == [], "Run `uv run docs/generate.py`."
 
 
 def test_links_lead_to_files_and_headings_that_exist():

@@ -11,8 +11,7 @@ def test_an_ingress_is_given_its_secret_later_then_tested_and_rotated(visit, ser
     click(page, "Create ingress")
     card = page.locator(".st-key-ingress-payments")
     expect(card).to_contain_text("It has no secret yet")
-    page.get_by_text("Open a tunnel to the hooks alone").click()
-    expect(page.get_by_text(f"reverse_proxy 127.0.0.1:{server.port}")).to_be_visible()
+    expect(page.get_by_text("Senders on the internet cannot reach this server's address.")).to_be_visible()
     assert server.http.post("/hooks/payments").status_code == 401
 
     fill(card, "The sender's secret", "sk_test_1")

@@ -1,8 +1,7 @@
-"""The main job, done in a browser with forms only, and the small moves that it is made of."""
+"""The small moves that a journey through the console is made of."""
 
 import csv
 import io
-import json
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.waiting import PATIENCE_SECONDS, eventually
+from support.waiting import PATIENCE_SECONDS
 
 API_KEY = "canary-7f3a9c1e5b"
 
@@ -130,74 +129,3 @@ def download_csv(page):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
     return list(csv.DictReader(io.StringIO(Path(download.value.path()).read_text("utf-8-sig"))))
-
-
-def journey(page, server, outside, payload):
-    """From a new server's sign-in link to the CSV. `payload` is GitHub's `issues.opened`, as bytes."""
-    issue = json.loads(payload)["issue"]
-    page.goto(server.sign_in_link)
-    expect(page.get_by_text("No agents yet")).to_be_visible()
-
-    signing_secret = _connect(page, server, outside)
-    _make_the_agent(page, outside)
-    go(page, "Standing agents")
-    row = page.locator(".st-key-row-agent-greeter")
-    expect(row).to_contain_text("0 open")
-    assert server.deliver_from_github(payload, signing_secret).status_code == 202
-    expect(row).to_contain_text("1 open")
-    expect(page.get_by_test_id("stTopNavLink").filter(has_text="Sign-offs (1)")).to_be_visible()
-
-    go(page, "Sign-offs")
-    request = page.get_by_test_id("stCode")
-    expect(request).to_contain_text(f"POST {outside.url}/issues/{issue['number']}/comments")
-    expect(request).to_contain_text(f"Thanks for {issue['title']}")
-    expect(request).to_contain_text('the secret "github-token"')
-    assert outside.received == []
-    page.get_by_text("Edit before approving").click()
-    field(page, "body").fill("Thank you, we are on it.")
-    page.get_by_role("button", name="Approve", exact=True).click()
-    expect(page.get_by_text("It was approved by owner.")).to_be_visible()
-    eventually(lambda: server.all("task", "status = 'done'"), "the task to finish")
-    (sent,) = outside.received
-    assert sent.json == {"body": "Thank you, we are on it."}
-    assert sent.headers["Authorization"] == f"Bearer {API_KEY}"
-
-    go(page, "Activity")
-    story = ["Webhook received", "Task created", "Sign-off asked for", "Sign-off decided", "Request sent", "Task done"]
-    for line in story:
-        expect(page.get_by_text(line, exact=True)).to_be_visible()
-    assert [row["what"] for row in reversed(download_csv(page)) if row["what"] in story] == story
-
-
-def _connect(page, server, outside):
-    go(page, "Connections")
-    fill(page, "Ingress name", "github")
-    click(page, "Create ingress")
-    shown = page.locator(".st-key-ingress-github code")
-    expect(shown).to_have_count(2)
-    url, signing_secret = shown.all_inner_texts()
-    assert url == f"{server.url}/hooks/github"
-
-    page.get_by_role("tab", name="Secrets").click()
-    fill(page, "Secret name", "github-token")
-    fill(page, "Value", API_KEY)
-    fill(page, "Hosts", outside.host)
-    click(page, "Save secret")
-    expect(page.get_by_text(f"Only for {outside.host}")).to_be_visible()
-    expect(field(page, "Value")).to_have_value("")
-    return signing_secret
-
-
-def _make_the_agent(page, outside):
-    go(page, "Standing agents")
-    click(page, "New agent")
-    fill(page, "Name", "greeter")
-    fill(page, "Purpose", "Thanks whoever opens an issue")
-    choose(page, "Kind of delivery", "issues.opened")
-    fill(page, "URL", outside.url + "/issues/{{ event.data.issue.number }}/comments")
-    expect(page.get_by_text("Every request waits for your sign-off.")).to_be_visible()
-    choose(page, "Secret", "github-token")
-    click(page, "Add a field")
-    fill(page, "Field name", "body")
-    fill(page, "Field value", "Thanks for {{ event.data.issue.title }}")
-    save(page, "greeter")

@@ -23,27 +23,14 @@ _SECTION = Section(
 _ROTATE, _TEST = "ingress/rotate", "ingress/test"
 _RECENT = 8
 _OVERLAPS = {"1h": "An hour", "1d": "A day", "7d": "A week", "": "No longer"}
-_CADDYFILE = """\
-{
-  admin off
-}
-http://:8502 {
-  bind 127.0.0.1
-  # Not /hooks/*, which matches /api/../hooks/
-  @hooks vars_regexp {uri} ^/hooks/
-  handle @hooks {
-    reverse_proxy %s
-  }
-  respond 404
-}"""
 
 
 def draw() -> None:
     live.watch(lambda: [each["state"] for each in _SECTION.items()])
     ingresses, packages = _SECTION.items(), owners.of("ingress")
     with _SECTION.draw(ingresses, lambda each: _card(each, packages.get(each["name"])), _fields):
-        if session.may(_SECTION.op) and is_private((address := urlsplit(session.address())).hostname or ""):
-            _unreachable(address.netloc)
+        if session.may(_SECTION.op) and is_private(urlsplit(session.address()).hostname or ""):
+            _unreachable()
 
 
 def _fields(form: Form) -> None:
@@ -68,14 +55,12 @@ def _secret_field(form: Form, scheme: str, label: str, if_the_senders: str | Non
         form.document["secret"] = typed or None
 
 
-def _unreachable(address: str) -> None:
+def _unreachable() -> None:
     literal.alert("Senders on the internet cannot reach this server's address.", "warning")
-    with st.expander("Open a tunnel to the hooks alone"):
-        st.markdown("A tunnel straight to this server would expose its API too. Save this as `Caddyfile`:")
-        literal.code(_CADDYFILE % address)
-        st.markdown("Run Caddy beside it, and a tunnel to Caddy:")
-        literal.code("caddy run &\ncloudflared tunnel --url http://127.0.0.1:8502")
-        st.markdown("Give the sender the tunnel's address, followed by the part of the URL from `/hooks/` on.")
+    literal.quiet(
+        "A tunnel straight to this server would expose its API too. Put a proxy between them that passes the hooks"
+        " alone: Wakeful's source has one in deploy/Caddyfile, and docs/operations.md says how to set it up."
+    )
 
 
 def _card(ingress: Item, package: str | None) -> None:
