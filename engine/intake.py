@@ -1,6 +1,6 @@
 """Letting in what a known sender brings, within its limits, and telling the operator what was turned away."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from typing import TypeVar
@@ -9,7 +9,7 @@ from wakeful.engine import backlogs, journal
 from wakeful.engine.allowances import Rate, Unanswered, Uploads
 from wakeful.engine.commit import Commit
 from wakeful.engine.refusals import TooMany
-from wakeful.engine.service import Offered, Service
+from wakeful.engine.service import Service
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.losses import Loss
 from wakeful.store.tasks import Once
@@ -20,10 +20,6 @@ V = TypeVar("V")
 REFUSED = "server.refused"
 
 _LOSS_SHOWN_FOR = timedelta(minutes=10)
-_REFUSED_SCHEMA: dict[str, object] = {
-    "type": "object",
-    "properties": {"sender": {"type": "string"}, "count": {"type": "number"}, "why": {"type": "string"}},
-}
 
 
 class Intake(Service):
@@ -100,10 +96,6 @@ class Intake(Service):
                 detail = f"{count:,} turned away. {why}"
                 journal.publish(commit, REFUSED, body, source="engine", actor="engine", title=sender, detail=detail)
         self._save_losses(commit)
-
-    def topics(self) -> Iterator[Offered]:
-        about = "Deliveries or calls were turned away, by a limit or because the database was away."
-        yield Offered(REFUSED, about, _REFUSED_SCHEMA)
 
     def _save_losses(self, commit: Commit) -> None:
         fresh = self._unsaved_losses.copy()

@@ -62,6 +62,11 @@ BUILT_IN = [
         {"type": "object", "properties": {"secret": _TEXT, "why": _TEXT}},
     ),
     Offered(
+        "server.refused",
+        "Deliveries or calls were turned away, by a limit or because the database was away.",
+        {"type": "object", "properties": {"sender": _TEXT, "count": {"type": "number"}, "why": _TEXT}},
+    ),
+    Offered(
         "desk.*.posted",
         "Someone wrote at an agent's desk.",
         {"type": "object", "properties": {"id": _TEXT, "author": _TEXT, "text": _TEXT, "thread": _MAYBE_TEXT}},
