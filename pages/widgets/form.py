@@ -29,6 +29,10 @@ def from_json(typed: str) -> Any:
     return documents.parse(typed.encode(), "This")
 
 
+def words(typed: str) -> list[str]:
+    return typed.replace(",", " ").split()
+
+
 def number_or_text(typed: str) -> int | str:
     """Text is left for the op to judge: it may be a template."""
     return int(typed) if typed.strip().isdecimal() and len(typed) < 100 else typed

@@ -5,8 +5,9 @@ from uuid import uuid4
 import streamlit as st
 
 from wakeful.engine.refusals import Problem, Refusal
-from wakeful.pages.widgets import session
+from wakeful.pages.widgets import literal, session
 from wakeful.pages.widgets.form import Form
+from wakeful.pages.widgets.form import forget as forget_typing
 from wakeful.pages.widgets.session import Item
 
 
@@ -17,10 +18,8 @@ def form_for(slot: str) -> Form:
 
 def start(slot: str, saved: Item) -> None:
     """Forget what is typed, and show `saved` instead."""
-    old = form_for(slot).key
     # Hidden widgets keep their values, and one of these may be a secret.
-    for key in [key for key in st.session_state if str(key).startswith(old)]:
-        del st.session_state[key]
+    forget_typing(form_for(slot).key)
     st.session_state[f"form for {slot}"] = uuid4().hex, saved
 
 
@@ -34,6 +33,18 @@ def send(form: Form, op: str) -> Item | None:
     except Refusal as refusal:
         form.problems.show(refusal.problems or [Problem("", refusal.message)])
         return None
+
+
+def test(form: Form, op: str, doing: str) -> None:
+    """Try what is typed, without saving it, and say how that went."""
+    with st.spinner(doing):
+        tested = send(form, op)
+    if tested:
+        verdict(tested)
+
+
+def verdict(tested: Item) -> None:
+    literal.alert(tested["why"], "success" if tested["ok"] else "error")
 
 
 def submit(form: Form, op: str, label: str, *remember: str, slot: str | None = None) -> None:

@@ -164,6 +164,8 @@ def test_outside_text_stays_text_and_no_page_asks_another_host_for_anything(serv
     server.op("record/put", collection="leads", id="1", data={hostile: hostile})
     server.op("role/put", name="hostile", about=hostile)
     server.op("account/put", name="hostile", about=hostile)
+    server.op("model/put", name="local", provider="ollama", model=hostile)
+    server.op("mcp/put", name="tools", command=["true", hostile])
     event = server.publish(text=hostile)
     link = f"/signoffs?id={server.open_card()['id']}"
     page, asked = visit(link), []
@@ -181,6 +183,8 @@ def test_outside_text_stays_text_and_no_page_asks_another_host_for_anything(serv
         "/activity",
         f"/event?id={event}",
         "/data?collection=leads",
+        "/connections?tab=Models",
+        "/connections?tab=MCP+servers",
         "/team?tab=Roles",
         "/team?tab=Service+accounts",
         "/topics?find=img",

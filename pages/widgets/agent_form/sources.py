@@ -60,16 +60,8 @@ def webhook(form: Form, offers: Offers) -> None:
             ingress = select("Ingress", schemes, ingress, format_func=_any_for_star, **form.widget("#ingress"))
         with right:
             start = f"hook.{ingress}."
-            known = [each["name"].removeprefix(start) for each in offers.topics if each["name"].startswith(start)]
-            kind = select(
-                "Kind of delivery",
-                [_ANY, *sender_of(schemes.get(ingress, "")).kinds, *known],
-                kind,
-                format_func=lambda each: "Any" if each == _ANY else each,
-                accept_new_options=True,
-                help="Pick one or type your own. `*` stands for one word, as in `issues.*`.",
-                **form.widget("#kind-of-delivery"),
-            )
+            known = [*sender_of(schemes.get(ingress, "")).kinds, *_known_after(start, offers)]
+            kind = _pick_ending(form, "Kind of delivery", known, kind, "issues.*")
         if not ingress:
             advice = "Make an ingress first. This form will wait."
             session.link("connections", advice, ":material/arrow_forward:", tab="Ingresses")
@@ -121,15 +113,7 @@ def nats(form: Form, offers: Offers) -> None:
             name = select("Stream", names, name, format_func=_any_for_star, **form.widget("#nats"))
         with right:
             start = f"nats.{name}."
-            subject = select(
-                "Subject",
-                [_ANY, *(each["name"].removeprefix(start) for each in offers.topics if each["name"].startswith(start))],
-                subject,
-                format_func=lambda each: "Any" if each == _ANY else each,
-                accept_new_options=True,
-                help="Pick one or type your own. `*` stands for one word, and a final `>` for the rest.",
-                **form.widget("#subject"),
-            )
+            subject = _pick_ending(form, "Subject", _known_after(start, offers), subject, "orders.*.paid")
         if not name:
             raise Invalid("Choose a stream.")
         form.put("topic", f"{start}{subject}", touched=True)
@@ -169,6 +153,23 @@ def _saved(form: Form, kind: str) -> tuple[str, str] | None:
         return None
     _, name, rest = pattern.split(".", 2)
     return name, rest
+
+
+def _known_after(start: str, offers: Offers) -> list[str]:
+    return [each["name"].removeprefix(start) for each in offers.topics if each["name"].startswith(start)]
+
+
+def _pick_ending(form: Form, label: str, known: list[str], shown: str, example: str) -> str:
+    ending: str = select(
+        label,
+        [_ANY, *known],
+        shown,
+        format_func=lambda each: "Any" if each == _ANY else each,
+        accept_new_options=True,
+        help=f"Pick one or type your own. `*` stands for one word, as in `{example}`, and a final `>` for the rest.",
+        **form.widget(f"#{label}"),
+    )
+    return ending
 
 
 def _pick_source(form: Form, offers: Offers, kind: str, shown: str | None = None) -> str:

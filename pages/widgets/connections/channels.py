@@ -10,7 +10,7 @@ from wakeful.engine.notices import urls
 from wakeful.engine.refusals import Invalid, Problem, Refusal
 from wakeful.pages.widgets import literal, live, making, session
 from wakeful.pages.widgets.connections import outboxes
-from wakeful.pages.widgets.form import Form
+from wakeful.pages.widgets.form import Form, words
 from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.session import Item
 
@@ -88,10 +88,7 @@ def _fields(form: Form) -> None:
         about = "An agent that only some roles see is never mentioned here, unless you add one of them."
         form.choices("roles", "Also agents limited to these roles", roles, placeholder="None", help=about)
     if st.button("Send a test message", f"{form.key}#test"):
-        with st.spinner("Sending"):
-            tested = making.send(form, "channel/test")
-        if tested:
-            literal.alert(tested["why"], "success" if tested["ok"] else "error")
+        making.test(form, "channel/test", "Sending")
 
 
 def _slack(form: Form) -> None:
@@ -124,7 +121,7 @@ def _ntfy(form: Form) -> None:
 
 def _email(form: Form) -> None:
     parts = _parts(form, "email")
-    parts.text("to", "To", read=outboxes.several, placeholder="you@example.com")
+    parts.text("to", "To", read=words, placeholder="you@example.com")
     outboxes.account_fields(parts)
     form.problems.place("url")
     try:

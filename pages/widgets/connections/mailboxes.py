@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from wakeful.pages.widgets import literal, making
+from wakeful.pages.widgets import making
 from wakeful.pages.widgets.connections import lookouts
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.session import Item
@@ -31,12 +31,5 @@ def _fields(form: Form) -> None:
     with st.expander("A private certificate"):
         form.text("certificate", "Certificate to trust", lines=True, placeholder="-----BEGIN CERTIFICATE-----")
     if st.button("Test connection", f"{form.key}#test"):
-        _test(form)
+        making.test(form, "mailbox/test", "Connecting")
     lookouts.schedule(form, "1m")
-
-
-def _test(form: Form) -> None:
-    with st.spinner("Connecting"):
-        tested = making.send(form, "mailbox/test")
-    if tested:
-        literal.alert(tested["why"], "success" if tested["ok"] else "error")

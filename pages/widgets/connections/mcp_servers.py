@@ -102,7 +102,7 @@ def _tools(form: Form) -> None:
         with st.spinner("Connecting"):
             st.session_state[tested_key] = making.send(form, "mcp/test")
     if tested := st.session_state.get(tested_key):
-        literal.alert(tested["why"], "success" if tested["ok"] else "error")
+        making.verdict(tested)
     # A tool that is marked stays on show, even while the server cannot list it.
     about = {name: "" for mark in _MARKS for name in form.saved.get(mark, [])}
     about |= {tool["name"]: _about(tool) for tool in (tested["tools"] if tested else [])}

@@ -48,7 +48,7 @@ def _card(model: Item) -> None:
     if asked:
         try:
             with st.spinner("Asking"):
-                _say(session.call("model/test", name=name))
+                making.verdict(session.call("model/test", name=name))
         except Refusal as refusal:
             literal.alert(refusal.message)
 
@@ -70,10 +70,7 @@ def _fields(form: Form, *, is_first: bool) -> None:
     with st.expander("Price and limits"):
         _limits(form)
     if st.button("Test connection", f"{form.key}#test"):
-        with st.spinner("Asking"):
-            trial = making.send(form, "model/test")
-        if trial:
-            _say(trial)
+        making.test(form, "model/test", "Asking")
 
 
 def _limits(form: Form) -> None:
@@ -87,7 +84,3 @@ def _limits(form: Form) -> None:
     for name, label in _SETTINGS.items():
         usual = Model.model_fields[name]
         form.text(name, label, read=number, placeholder=str(usual.default or "Default"), help=usual.description)
-
-
-def _say(trial: Item) -> None:
-    literal.alert(trial["why"], "success" if trial["ok"] else "error")

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from wakeful.pages.widgets import literal, making, session
-from wakeful.pages.widgets.form import Form
+from wakeful.pages.widgets import making, session
+from wakeful.pages.widgets.form import Form, words
 from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.session import Item
 
@@ -28,10 +28,6 @@ def account_fields(form: Form) -> None:
     form.text("password", "SMTP password", type="password", autocomplete="off", placeholder=kept)
 
 
-def several(typed: str) -> list[str]:
-    return typed.replace(",", " ").split()
-
-
 def _card(outbox: Item) -> None:
     name, unasked = outbox["name"], ", ".join(outbox["no_signoff"])
     secured = "no encryption" if outbox["security"] == "none" else _SECURITY[outbox["security"]]
@@ -41,7 +37,7 @@ def _card(outbox: Item) -> None:
         asked = session.may("outbox/test", name) and st.button("Test", f"test-outbox-{name}")
         _SECTION.edit_button(outbox["declaration"])
     if asked:
-        _test(Form(name, outbox["declaration"]))
+        making.test(Form(name, outbox["declaration"]), "outbox/test", "Connecting")
 
 
 def _fields(form: Form) -> None:
@@ -50,7 +46,7 @@ def _fields(form: Form) -> None:
     form.text(
         "no_signoff",
         "No sign-off for mail to",
-        read=several,
+        read=words,
         write=", ".join,
         placeholder="Nobody",
         help="Addresses, or domains as `*@example.com`. Only an owner may set this.",
@@ -58,11 +54,4 @@ def _fields(form: Form) -> None:
     with st.expander("A private certificate"):
         form.text("certificate", "Certificate to trust", lines=True, placeholder="-----BEGIN CERTIFICATE-----")
     if st.button("Test connection", f"{form.key}#test"):
-        _test(form)
-
-
-def _test(form: Form) -> None:
-    with st.spinner("Connecting"):
-        tested = making.send(form, "outbox/test")
-    if tested:
-        literal.alert(tested["why"], "success" if tested["ok"] else "error")
+        making.test(form, "outbox/test", "Connecting")

@@ -10,7 +10,7 @@ from wakeful.engine.ops.secret import DEFAULT_HEADER
 from wakeful.engine.outside.consents import CALLBACK
 from wakeful.engine.refusals import Refusal
 from wakeful.pages.widgets import layout, literal, making, session
-from wakeful.pages.widgets.form import Form, from_json
+from wakeful.pages.widgets.form import Form, from_json, words
 from wakeful.pages.widgets.sections import Section
 from wakeful.pages.widgets.session import Item
 
@@ -97,7 +97,7 @@ def _fields(form: Form) -> None:
         form.document.setdefault("oauth", {})  # Left out, the client secret would be sent as a key.
     form.text("value", "Value" if kind == _KEY else "Client secret", type="password", autocomplete="off")
     about = "It is never sent anywhere else. Separate several with commas."
-    form.text("hosts", "Hosts", read=_words, write=", ".join, placeholder="api.github.com", help=about)
+    form.text("hosts", "Hosts", read=words, write=", ".join, placeholder="api.github.com", help=about)
     _place_fields(form)
     if oauth and oauth.get("authorize_url"):
         literal.quiet("A new client secret keeps it connected. After any other change, connect it again.")
@@ -112,7 +112,7 @@ def _oauth_fields(form: Form, *, in_a_browser: bool) -> None:
     else:
         form.document.pop("authorize_url", None)
     form.text("token_url", "Token URL", placeholder="https://id.example.com/token")
-    form.text("scopes", "Scopes", read=_words, write=" ".join, placeholder="read write")
+    form.text("scopes", "Scopes", read=words, write=" ".join, placeholder="read write")
     with st.expander("More about the provider"):
         form.text("params", "More fields", read=from_json, placeholder='{"access_type": "offline"}')
         places = {"basic": "In a header", "post": "In the form"}
@@ -140,7 +140,3 @@ def _place_fields(form: Form) -> None:
 
 def _place_of(secret: Mapping[str, Any]) -> str:
     return next((place for place in _PLACES if secret.get(place)), "header")
-
-
-def _words(typed: str) -> list[str]:
-    return typed.replace(",", " ").split()
