@@ -48,6 +48,8 @@ def render() -> None:
 def _tasks(agent: Item, subscribers: list[Item], its_own: str, *, held: bool) -> None:
     with st.container():
         _subscribers(subscribers, held=held)
+        if (more := len(agent["declaration"].get("subscribers", ())) - len(subscribers)) > 0:
+            literal.quiet(f"And {more:,} more. The op subscriber/list gives them all.")
     st.header("Recent tasks", anchor=False)
     if session.may("task/create", agent["name"]):
         tasks.by_hand(agent)
