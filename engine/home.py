@@ -8,6 +8,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from wakeful.engine.refusals import CannotStart
+from wakeful.store.disk import sync
 
 DEFAULT_HOME = user_data_path("wakeful")
 
@@ -46,3 +47,4 @@ def write_private(path: Path, text: str) -> None:
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
+    sync(path.parent)

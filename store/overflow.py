@@ -15,6 +15,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
+from wakeful.store.disk import sync
 from wakeful.store.rows import Json
 
 LARGEST_IN_A_ROW = 64_000
@@ -162,11 +163,3 @@ def _of(dialect: sa.Dialect) -> Overflow | None:
 
 def _is_pointer(document: Any) -> bool:
     return isinstance(document, dict) and _POINTER in document
-
-
-def sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import mkstemp
 from typing import IO
 
+from wakeful.store.disk import sync
+
 DRAFT = ".partial"
 
 
@@ -23,14 +25,6 @@ def whole_or_not_at_all(path: Path) -> Iterator[IO[bytes]]:
         sync(path.parent)
     finally:
         Path(name).unlink(missing_ok=True)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def cause_of(error: Exception) -> str:

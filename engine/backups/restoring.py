@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from wakeful.engine.backups import keys
-from wakeful.engine.backups.files import sync
 from wakeful.engine.backups.restored import warning
 from wakeful.engine.home import Home, write_private
 from wakeful.engine.roster import EVERYTHING
@@ -17,6 +16,7 @@ from wakeful.store.agents import Switch
 from wakeful.store.backups import archive
 from wakeful.store.backups.archive import Manifest
 from wakeful.store.backups.loading import loading
+from wakeful.store.disk import sync
 from wakeful.store.errors import CannotOpen
 
 _SCRATCH = ".restoring-"

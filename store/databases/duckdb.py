@@ -16,7 +16,7 @@ from typing import Any
 import duckdb
 import sqlalchemy as sa
 
-from wakeful.store import overflow
+from wakeful.store import disk, overflow
 from wakeful.store.databases.base import Batch, Database, JsonKind, Size
 from wakeful.store.databases.duckdb_copy import Abandoned, Copy, Statement, remove_leftovers, weigh
 from wakeful.store.databases.duckdb_gate import Gate
@@ -201,7 +201,7 @@ class DuckDB(Database):
             raise Abandoned("The store's log is not empty")
         shutil.copymode(self._path, other)
         other.replace(self._path)
-        overflow.sync(self._path.parent)
+        disk.sync(self._path.parent)
 
 
 def _take_down(connection: sa.Connection, statements: list[Statement]) -> None:

@@ -4,7 +4,6 @@ import fcntl
 import socket
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from wakeful.engine import home as homes
@@ -33,7 +32,7 @@ def doctor(
     """
     findings: Iterable[dict[str, Any]]
     try:
-        if url or _is_in_use(homes.Home(home or homes.DEFAULT_HOME).path):
+        if url or _is_in_use(homes.Home(home or homes.DEFAULT_HOME)):
             socket.setdefaulttimeout(_PATIENCE_SECONDS)
             findings = Client(home, url, token).post("system/check", b"{}")["items"]
         else:
@@ -55,10 +54,10 @@ def doctor(
     sys.exit(max([_show(**each) for each in findings]))
 
 
-def _is_in_use(home: Path) -> bool:
+def _is_in_use(home: homes.Home) -> bool:
     """Unlike claiming it, this makes no file."""
     try:
-        with (home / "server.lock").open() as lock:
+        with home.lock.open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
