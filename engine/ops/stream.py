@@ -53,7 +53,8 @@ def put(call: Writing, args: NewStream) -> StreamView:
     streams = call.engine.service(Streams)
     declared = Stream.parse({name: value for name, value in args.document().items() if name != "password"})
     old = streams.by_name.get(args.name)
-    if old and (old.declared.account, old.declared.stream) != (args.account, args.stream):
+    # A new one too, since an agent may have been given its name already.
+    if not old or (old.declared.account, old.declared.stream) != (args.account, args.stream):
         _require_to_move(call, args.name)
     return _view(call.engine, streams.put(call.commit, declared, _password(args, old)))
 

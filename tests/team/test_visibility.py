@@ -88,6 +88,14 @@ def test_a_limited_agents_notes_stay_hidden_once_it_is_deleted(wakeful):
 
 
 @pytest.mark.one_database
+def test_nobody_makes_the_stream_that_an_agent_they_cannot_see_will_publish_to(wakeful):
+    wakeful.op("agent/put", name="payroll", permissions=["nats/publish:pay"], visible_to=["finance"])
+    outsider, stream = key(wakeful, *ALL_BUT_OWNING), {"host": "127.0.0.1:1", "stream": "PAY", "listen": False}
+
+    assert [said(wakeful, outsider, "stream/put", name=name, **stream)[0] for name in ("pay", "other")] == [403, 200]
+
+
+@pytest.mark.one_database
 def test_nobody_takes_over_the_outbox_of_an_agent_that_they_cannot_see(wakeful):
     outbox = {"name": "pay", "host": "127.0.0.1:1", "from": "pay@example.com"}
     wakeful.op("agent/put", name="payroll", permissions=["email/send:pay"], visible_to=["finance"])
