@@ -35,16 +35,21 @@ async def take_in(wf: Workflow, path: str) -> dict[str, int]:
 
 
 def parse(text: str) -> Products:
-    rows = csv.DictReader(io.StringIO(text, newline=""))
-    if missing := [column for column in COLUMNS if column not in (rows.fieldnames or ())]:
-        raise ValueError(f"The file has no column {', '.join(missing)}.")
+    rows = csv.DictReader(io.StringIO(text, newline=""), skipinitialspace=True)
+    rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
+    if missing := [column for column in COLUMNS if column not in rows.fieldnames]:
+        raise ValueError(f"The file has no column {', '.join(missing)}. Its first line must name them, with commas.")
     products: Products = {}
     for row in rows:
+        if not any(row.values()):
+            continue
         if not row["sku"] or row["sku"] in products:
             raise ValueError(f"Line {rows.line_num} has no SKU, or one that an earlier line has.")
         # An unquoted comma would shift the cells after it.
         if None in row or None in row.values():
             raise ValueError(f"Line {rows.line_num} has more or fewer cells than there are columns.")
+        if not row["name"]:
+            raise ValueError(f"Line {rows.line_num} has no name. If it is a total, leave it out.")
         try:
             cents, in_stock = round(Decimal(row["price"]) * 100), int(row["in_stock"])
         except (ArithmeticError, ValueError):

@@ -107,11 +107,18 @@ def test_vendors_file_updates_the_stock_and_a_night_with_no_good_one_is_chased(w
         (HEADER + "A,Cups,1,200,5", "Line 2 has more or fewer cells"),
         (HEADER + "A,Cups,1", "Line 2 has more or fewer cells"),
         (HEADER + "A,Cups,NaN,1", "Line 2 needs a price"),
+        (HEADER + "A,Cups,1,1\nTotal,,1,1", "Line 3 has no name"),
     ],
 )
 def test_file_that_could_be_misread_is_refused_whole(text, why):
     with pytest.raises(ValueError, match=why):
         runpy.run_path(EXAMPLES / "office" / "stock.py")["parse"](text)
+
+
+def test_capitals_spaces_and_blank_rows_change_nothing():
+    parse = runpy.run_path(EXAMPLES / "office" / "stock.py")["parse"]
+    products = parse("SKU, Name , Price, In_stock\n  \nA, Cups, 1.50, 2\n,,,\n")
+    assert products == {"A": {"name": "Cups", "cents": 150, "in_stock": 2}}
 
 
 def test_feed_is_kept_as_it_comes_and_summed_up_on_a_monday_that_has_news(wakeful, install, outside, model):
