@@ -40,7 +40,7 @@ _LIFECYCLE = {
     "signoff.released": "A claim on a card was given up, or ran out.",
     "signoff.endorsed": "One person approved a card that needs two.",
     "signoff.expired": "Nobody decided a card in time.",
-    "signoff.resolved": "A person decided a card.",
+    "signoff.resolved": "A person decided a card, or it was withdrawn.",
     "agent.started": "An agent that was idle began a run.",
     "agent.completed": "An agent is idle again.",
     "agent.failed": "An agent is idle again, and its last task failed.",

@@ -14,7 +14,7 @@ from wakeful.engine.insight.counts import STILL_OPEN, Counts, Query, counted
 from wakeful.engine.insight.figures import SOURCES, Figures
 from wakeful.engine.insight.health import Evidence, Word, health
 from wakeful.engine.insight.ledgers import Entry, Ledgers
-from wakeful.engine.insight.troubles import Trouble, troubles
+from wakeful.engine.insight.troubles import Trouble, lack_of, sources_of, troubles
 from wakeful.engine.insight.wording import wake_in_words
 from wakeful.engine.ops.shapes import View
 from wakeful.engine.packages.ownership import Ownership
@@ -89,6 +89,7 @@ class _Look(NamedTuple):
     caller: Caller
     problem: str | None
     troubles: list[Trouble]
+    sources: set[tuple[str, str]]
     next_wakes: Mapping[str, datetime | None]
     entries: Mapping[str, Entry]
     counts: Mapping[Query, OpenItems]
@@ -131,6 +132,7 @@ class Grid(Service):
                 caller,
                 engine.problem(),
                 list(troubles(engine)),
+                sources_of(engine),
                 _unpaused(known.next_slots, known.batches_due, roster),
                 self._ledgers.read(reader, ledgers, now),
                 self._counts.read({each.query for each in outlines.values() if each.query}),
@@ -181,6 +183,7 @@ class Grid(Service):
         heard = [*topics, *(each.unless.topic for each in triggers if each.unless)]
         entry = look.entries.get(name)
         broken = [each for each in look.troubles if any(overlap(each.topics, topic) for topic in heard)]
+        lacking = filter(None, (lack_of(topic, look.sources) for topic in heard))
         return Evidence(
             now=look.now,
             member=member,
@@ -195,7 +198,7 @@ class Grid(Service):
             has_run=has_run,
             open_signoffs=known.cards.get(name, 0),
             loop=known.loops.get(name),
-            broken_source=broken[0].why if broken else None,
+            broken_source=broken[0].why if broken else next(lacking, None),
             silent_source=next(self._silences(member.declared, topics, look.now), None),
             ledger=entry.cell if entry else None,
         )

@@ -1,4 +1,4 @@
-"""The sources that are broken just now. An agent that listens to one cannot be called healthy."""
+"""The sources that are broken just now, or are not there. An agent that listens to one cannot be called healthy."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +14,8 @@ from wakeful.engine.sources.streams.streams import Streams
 
 if TYPE_CHECKING:
     from wakeful.engine.runtime import Engine
+
+_NOUNS = {"hook": "ingress", "file": "folder", "poll": "poll", "mail": "mailbox", "nats": "stream"}
 
 
 class Trouble(NamedTuple):
@@ -48,3 +50,23 @@ def troubles(engine: "Engine") -> Iterator[Trouble]:
             yield Trouble(stream.declared.topics, f'The stream "{name}" is failing. {report.why}')
     for topic, loss in engine.service(Intake).losses.copy().items():
         yield Trouble(topic, loss.why)
+
+
+def sources_of(engine: "Engine") -> set[tuple[str, str]]:
+    """The noun and name of each source that is set up."""
+    lookouts = (each.declared for kind in (Poll, Mailbox) for each in engine.service(Lookouts).every(kind))
+    return {
+        *((each.noun, each.name) for each in lookouts),
+        *(("ingress", name) for name in engine.service(Ingresses).by_name.copy()),
+        *(("folder", name) for name in engine.service(Folders).by_name.copy()),
+        *(("stream", name) for name in engine.service(Streams).by_name.copy()),
+    }
+
+
+def lack_of(pattern: str, sources: set[tuple[str, str]]) -> str | None:
+    """Why nothing can come on a topic, if it names a source that is not there."""
+    first, _, rest = pattern.partition(".")
+    noun, name = _NOUNS.get(first), rest.partition(".")[0]
+    if noun and name not in ("", "*", ">") and (noun, name) not in sources:
+        return f'It listens to the {noun} "{name}", and there is none.'
+    return None

@@ -12,7 +12,7 @@ from wakeful.engine.commit import Commit
 from wakeful.engine.insight import grid
 from wakeful.engine.insight.cells import READING
 from wakeful.engine.insight.silence import hour_of
-from wakeful.engine.insight.troubles import troubles
+from wakeful.engine.insight.troubles import sources_of, troubles
 from wakeful.engine.permissions import OWNER, actor_of
 from wakeful.engine.service import Service
 from wakeful.store.errors import StoreUnavailable
@@ -60,7 +60,8 @@ class HealthWatch(Service):
             return
         # These change a word with no event. Silence is judged by the hour.
         engine = self.engine
-        unheard = engine.roster.version, hour_of(commit.now), list(troubles(engine)), set(engine.lease.nodes)
+        sources = list(troubles(engine)), sources_of(engine)
+        unheard = engine.roster.version, hour_of(commit.now), sources, set(engine.lease.nodes)
         if self._stirred or unheard != self._seen:
             commit.after_commit.append(partial(self._begin, unheard))
 

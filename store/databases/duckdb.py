@@ -28,6 +28,8 @@ _CONFIG = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "memory_limit": "1GB",
+    # A page's ids are found first, and only those rows are read whole. The default stops at 50 rows.
+    "late_materialization_max_rows": 1024,
     "checkpoint_threshold": "64MB",
 }
 _JSON_TYPES = {"string": ["VARCHAR"], "number": ["BIGINT", "UBIGINT", "DOUBLE"], "boolean": ["BOOLEAN"]}

@@ -178,6 +178,10 @@ def test_an_agent_whose_source_is_broken_is_failing_until_the_source_works(wakef
     wakeful.deliver_from_github(b'{"action": "opened"}', "the-right-secret")
     assert word(wakeful, "hooked") == "healthy"
 
+    wakeful.op("ingress/delete", name="github")
+    assert word(wakeful, "hooked") == "failing"
+    assert row(wakeful, "hooked")["health_why"] == 'It listens to the ingress "github", and there is none.'
+
 
 def test_it_takes_five_refusals_in_a_row_to_fail_an_ingresss_listeners_and_a_restart_forgets_none(wakeful):
     def after(*secrets):

@@ -257,6 +257,12 @@ def upgrade() -> None:
         sa.Column("left_out", sa.BigInteger, nullable=False),
     )
     op.create_table(
+        "loss",
+        sa.Column("topic", sa.String, primary_key=True),
+        sa.Column("time", sa.DateTime, nullable=False),
+        sa.Column("why", sa.String, nullable=False),
+    )
+    op.create_table(
         "mcpserver",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("declaration", sa.String, nullable=False),
@@ -407,9 +413,11 @@ def upgrade() -> None:
     op.create_table(
         "restoration",
         sa.Column("name", sa.String, primary_key=True),
+        sa.Column("mark", sa.String, nullable=False),
         sa.Column("taken_at", sa.DateTime, nullable=False),
         sa.Column("last_event", sa.BigInteger, nullable=False),
-        sa.Column("resumed", sa.Boolean, nullable=False),
+        sa.Column("found_late", sa.String),
+        sa.Column("resumed_at", sa.DateTime),
         sa.Column("moved", sa.Boolean, nullable=False),
     )
     op.create_table(
