@@ -99,6 +99,16 @@ def heads(reader: Reader, *where: sa.ColumnElement[bool], limit: int | None = No
     return [Head(*row) for row in reader.execute(query)]
 
 
+def newest(reader: Reader, *where: sa.ColumnElement[bool], limit: int) -> tuple[list[Event], bool]:
+    """The newest events that meet the conditions, as many as fit in `BYTES_AT_ONCE`, and whether there are more."""
+    if not (found := heads(reader, *where, limit=limit + 1)):
+        return [], False
+    count = fitting([head.size for head in found[:limit]])
+    # DuckDB reads a range of ids many times faster than a list of them.
+    within = Event.c.id.between(found[count - 1].id, found[0].id)
+    return reader.rows(Event, *where, within, newest_first=True), count < len(found)
+
+
 def in_portions(reader: Reader, wanted: Sequence[Head], most: int = 1000) -> Iterator[list[Event]]:
     """Those events whole, newest first, never more than `most` of them or `BYTES_AT_ONCE` at a time."""
     start = 0

@@ -16,7 +16,7 @@ from wakeful.store.rows import Instant, Json, Text, encoded
 
 Item = TypeVar("Item")
 
-_SIFTED_AT_ONCE = 500
+_SIFTED_AT_ONCE = 2000
 _BODIES_A_PAGE = 20_000
 _BYTES_SIFTED_A_PAGE = 256_000_000
 _COLUMN_TYPES: dict[type, type[sa.types.TypeEngine[Any]]] = {
@@ -68,22 +68,23 @@ def page_of_events(
     """
     table, terms = Event.table, parse(asked.q)
     on_data = [term for term in terms if {"data", "before"} & fields_in(term)]
-    where = _conditions(reader, table, fields, [term for term in terms if term not in on_data], asked.cursor)
+    where = _conditions(reader, table, fields, [term for term in terms if term not in on_data], None)
     where.append(Event.c.topic.startswith(notes) if notes else Event.c.routing.is_not(None))
     _sift(reader, [], fields, on_data)  # A bad term is refused even if no event is left to try it on.
-    wanted = events.heads(reader, *where, limit=(_BODIES_A_PAGE if on_data else asked.limit) + 1)
     found: list[Event] = []
-    read = last = 0
-    for portion in events.in_portions(reader, wanted, _SIFTED_AT_ONCE if on_data else asked.limit):
+    count = size = 0
+    cursor, most = asked.cursor, asked.limit
+    while True:
+        portion, has_more = events.newest(reader, *where, *_older(table, cursor), limit=most)
         found += _sift(reader, portion, fields, on_data) if on_data else portion
-        read, last = read + sum(event.size for event in portion), portion[-1].id
-        if not on_data or len(found) >= asked.limit or read > _BYTES_SIFTED_A_PAGE:
+        count, size = count + len(portion), size + sum(event.size for event in portion)
+        cursor = str(portion[-1].id) if has_more else None
+        # Little is read if matches are common, and in few statements if they are rare.
+        most = min(2 * most, _SIFTED_AT_ONCE, _BODIES_A_PAGE - count)
+        if not (on_data and cursor) or len(found) >= asked.limit or most <= 0 or size > _BYTES_SIFTED_A_PAGE:
             break
     kept = found[: min(asked.limit, events.fitting([event.size for event in found]))]
-    if len(kept) < len(found):
-        return Found(kept, str(kept[-1].id))
-    exhausted = not wanted or (last == wanted[-1].id and len(wanted) <= (_BODIES_A_PAGE if on_data else asked.limit))
-    return Found(kept, None if exhausted else str(last))
+    return Found(kept, str(kept[-1].id) if len(kept) < len(found) else cursor)
 
 
 def page_of(reader: Reader, items: Sequence[Item], fields: Mapping[str, type], asked: Asked) -> Found[Item]:

@@ -103,7 +103,9 @@ class Compiler:
                 if not isinstance(pattern, str) or pattern.replace("\\\\", "").endswith("\\"):
                     raise BadQuery("q: like takes a pattern in single quotes, such as 'Welcome%'.")
                 text = self._text(node.this)
-                return (text.ilike if isinstance(node, exp.ILike) else text.like)(pattern, escape="\\")
+                # With an escape, DuckDB no longer sees that a pattern is a prefix or a plain search.
+                escape = "\\" if "\\" in pattern else None
+                return (text.ilike if isinstance(node, exp.ILike) else text.like)(pattern, escape=escape)
             case exp.Column() | exp.Dot():
                 return self._compare(operator.eq, node, exp.true())
             case _ if type(node) in _COMPARISONS:
@@ -118,7 +120,7 @@ class Compiler:
         same_kind = self._database.json_is(column, path, _KINDS[type(value)])
         text = self._database.json_text(column, path)
         if isinstance(value, Decimal):
-            exact = compare(self._database.number(sa.case((same_kind, text)), value), sa.literal(value))
+            exact = compare(self._database.number(text, value), sa.literal(value))
             # A number too large for the database is beyond any value that `q` takes, so its sign decides.
             sign = sa.case((text.startswith("-"), -1), else_=1)
             test: Condition = sa.func.coalesce(exact, compare(sign, 0))
@@ -126,7 +128,7 @@ class Compiler:
             test = compare(_in_code_order(text, compare), str(value).lower() if isinstance(value, bool) else value)
         # Types are strict: the text '5' differs from the number 5, and is neither more nor less.
         other_kind = sa.true() if compare is operator.ne else sa.false()
-        return sa.case((text.is_(None), sa.null()), (same_kind, test), else_=other_kind)
+        return sa.case((same_kind, test), (text.is_not(None), other_kind))
 
     def _text(self, field: exp.Expr) -> sa.ColumnElement[str]:
         column, path = self._field(field)
