@@ -148,7 +148,10 @@ def named_in(connection: sa.Connection, table: sa.Table, *where: sa.ColumnElemen
             name = sa.func.json_extract_string(each, f"/{_POINTER}")
         else:
             continue
-        names.update(filter(None, connection.scalars(sa.select(sa.case((is_pointer, name))).where(is_pointer, *where))))
+        query = sa.select(sa.case((is_pointer, name))).where(is_pointer)
+        # Most columns name no file, and `where` may take seconds to work out.
+        if not where or connection.execute(query.limit(1)).first():
+            names.update(filter(None, connection.scalars(query.where(*where))))
     return names
 
 
