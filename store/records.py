@@ -80,8 +80,10 @@ def _among(collection: str, names: Set[str]) -> sa.ColumnElement[bool]:
     return Record.c.key.in_([key_of(collection, name) for name in names])
 
 
-def versions(reader: Reader, collection: str) -> Versions:
-    query = sa.select(Record.c.name, Record.c.id, Record.c.version).where(Record.c.collection == collection)
+def versions(reader: Reader, collection: str, names: Set[str] | None = None) -> Versions:
+    """Of at least the records with these ids, or else of all."""
+    wanted = Record.c.collection == collection if names is None else _among(collection, names)
+    query = sa.select(Record.c.name, Record.c.id, Record.c.version).where(wanted)
     return {name: (row, version) for name, row, version in reader.execute(query)}
 
 

@@ -32,8 +32,9 @@ class Plan:
         self._rows = {row.id: row for row in self.contents.rows}
         if self._replaces and not self._rows:
             raise Invalid("The file has no rows, so it would empty the collection. To do that, delete the collection.")
+        self._at_stake = None if self._replaces else self._rows.keys()
         with engine.store.reading() as reader:
-            self._seen = records.versions(reader, self._collection)
+            self._seen = records.versions(reader, self._collection, self._at_stake)
             found = records.data_of(reader, self._collection, self._seen.keys() & self._rows)
         new = ((name, None) for name in self._rows if name not in self._seen)
         self._changes: dict[str, dict[str, Any]] = {}
@@ -65,7 +66,8 @@ class Plan:
 
     def _look_again(self, commit: Commit, rules: Rules) -> tuple[set[str], set[str], dict[str, Record]]:
         """The rows whose plan no longer holds, the ids to delete, and every record that may be touched."""
-        now, same_rules = records.versions(commit, self._collection), rules.schema == self._rules.schema
+        now = records.versions(commit, self._collection, self._at_stake)
+        same_rules = rules.schema == self._rules.schema
         stale = {name for name in self._rows if not same_rules or now.get(name) != self._seen.get(name)}
         gone = now.keys() - self._rows if self._replaces else set()
         touched = gone | (now.keys() & stale.union(self._changes))
