@@ -7,7 +7,6 @@ import sqlalchemy as sa
 
 import wakeful.store
 from wakeful.store.rows import Json, Row, Text, column
-from wakeful.store.stage import STAGED
 
 Columns = dict[str, str]
 """Each column's name, and the name of its type."""
@@ -25,7 +24,7 @@ def lasting_tables() -> list[sa.Table]:
     for module in pkgutil.iter_modules(wakeful.store.__path__, "wakeful.store."):
         importlib.import_module(module.name)
     tables = Row.metadata.tables.values()
-    return [each for each in tables if each not in (STAGED, Layout.table) and not each.info.get("transient")]
+    return [each for each in tables if each is not Layout.table and not each.info.get("transient")]
 
 
 def record(connection: sa.Connection) -> None:

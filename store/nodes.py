@@ -5,7 +5,7 @@ from typing import Any
 
 from wakeful.store.rows import Instant, Json, Row, Text, column
 
-TRANSIENT = {"info": {"transient": True}}
+TRANSIENT: dict[str, Any] = {"info": {"transient": True}}
 """For a table that is only about the servers running now, and has no place in a backup."""
 
 

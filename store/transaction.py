@@ -190,9 +190,9 @@ class Transaction(Reader):
         self._write(self._take_changes())
 
     def finish(self) -> None:
-        """Make every change part of the database's transaction, staged if it can be."""
+        """Stage every change if that can be done, or else make them part of the database's transaction."""
         changes, stage = self._take_changes(), self._stage
-        if changes and stage is not None and self._surely_valid and (size := stage.record(self._connection, changes)):
+        if changes and stage is not None and self._surely_valid and (size := stage.record(changes)):
             self.after_commit.insert(0, lambda: stage.hold(changes, size))
         elif changes:
             self._write(changes)

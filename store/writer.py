@@ -150,7 +150,7 @@ class Writer(Generic[T]):
         except Exception as error:
             self._in_use.forget()
             _call_each(transaction.after_rollback[::-1] if transaction else ())
-            if may_split:
+            if may_split and not self._database.failure:
                 self._commit(batch[: len(batch) // 2])
                 self._commit(batch[len(batch) // 2 :])
             else:
@@ -168,7 +168,7 @@ class Writer(Generic[T]):
         if self._is_in_doubt:
             with self._database.writing() as connection:
                 recover(self._database, connection)
-            self._stage.clear()
+            self._stage = Stage(self._database)
             with self._database.writing() as connection:
                 self._take_in(
                     News.of_everything(), Link(self._database, connection, self._stage, self._in_use, self._serials)

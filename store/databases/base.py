@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from wakeful.store.stage_file import StageFile
+
 if TYPE_CHECKING:
     from wakeful.store.lease import Lease
 
@@ -28,8 +30,8 @@ class Database(ABC):
     lease: "Lease"
     is_shared = False
     """Whether other nodes may write to it."""
-    stages_commits = False
-    """Whether statements cost so much that commits should go through the stage."""
+    stage_file: StageFile | None = None
+    """It has one if its statements cost so much that commits should go through the stage."""
     failure: str | None = None
     """Why it must be reopened before anything more is written, if it must."""
 
@@ -76,4 +78,6 @@ class Database(ABC):
         return self.engine.begin()
 
     def close(self) -> None:
+        if self.stage_file:
+            self.stage_file.close()
         self.engine.dispose()

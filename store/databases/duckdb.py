@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ from wakeful.store.databases.duckdb_gate import Gate
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.lease import Lease
 from wakeful.store.rows import Row, as_json
+from wakeful.store.stage_file import StageFile
 
 _CONFIG = {
     "autoinstall_known_extensions": False,
@@ -36,7 +38,7 @@ _JSON_TYPES = {"string": ["VARCHAR"], "number": ["BIGINT", "UBIGINT", "DOUBLE"],
 _EXACT_IN_A_DOUBLE = 2**53
 
 # A commit that cannot write its log raises the third. A checkpoint that cannot write invalidates the database.
-_OF_THE_DISK = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
+_OF_THE_DISK = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException, sqlite3.Error)
 _SECONDS_BETWEEN_REOPENINGS = 1
 _LEAST_ROOM = 1_000_000
 _WORTH_A_COPY = 4_000_000
@@ -45,8 +47,6 @@ log = logging.getLogger(__name__)
 
 
 class DuckDB(Database):
-    stages_commits = True
-
     def __init__(self, path: Path) -> None:
         self.engine = sa.create_engine(
             sa.URL.create("duckdb", database=str(path)),
@@ -58,6 +58,7 @@ class DuckDB(Database):
         )
         self.lease = Lease()
         self._path, self._log = path, path.with_name(f"{path.name}.wal")
+        self.stage_file = StageFile(path.with_name(f"{path.name}.stage"))
         self._large = overflow.Overflow(path.with_name(f"{path.name}.large"))
         overflow.attach(self.engine.dialect, self._large)
         self._gate, self._turn = Gate(), threading.Lock()
@@ -75,10 +76,12 @@ class DuckDB(Database):
     def writing(self) -> Iterator[sa.Connection]:
         with self._gate.passing(), self._turn:
             copy, statements = self._copy, list[Statement]()
-            with self._noticing(*_OF_THE_DISK), self.engine.begin() as connection:
+            with self._noticing(*_OF_THE_DISK), self.engine.connect() as connection:
                 if copy:
                     _take_down(connection, statements)
+                # It begins at its first statement, and most commits have none.
                 yield connection
+                connection.commit()
             if copy:
                 copy.follow(statements)
 
@@ -97,9 +100,10 @@ class DuckDB(Database):
         log.warning("The store can be written again")
 
     def size(self, connection: sa.Connection) -> Size:
-        taken = self._path.stat().st_size + self._large.size()
-        with suppress(FileNotFoundError):
-            taken += self._log.stat().st_size
+        taken = self._large.size()
+        for suffix in ("", ".wal", ".stage", ".stage-wal"):
+            with suppress(FileNotFoundError):
+                taken += Path(f"{self._path}{suffix}").stat().st_size
         return Size(taken, shutil.disk_usage(self._path).free)
 
     def reclaim(self, tables: Sequence[sa.Table], stop: threading.Event) -> bool:
@@ -180,9 +184,7 @@ class DuckDB(Database):
             afterwards.callback(setattr, self, "_copy", None)
             with self.reading() as snapshot:
                 with self._turn:
-                    snapshot.exec_driver_sql(
-                        "SELECT count(*) FROM staged"
-                    ).all()  # A snapshot starts at its first read.
+                    snapshot.exec_driver_sql("SELECT count(*) FROM stage").all()  # A snapshot starts at its first read.
                     self._copy = copy
                 copy.fill(snapshot)
             copy.checkpoint()

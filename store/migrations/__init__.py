@@ -43,7 +43,7 @@ def prepare(database: Database) -> str | None:
     """Move what the last server left staged, and give the store's format. An empty database has none."""
     # A transaction of its own, since DuckDB cannot alter a table in one that has changed its rows.
     with database.engine.begin() as connection:
-        if (found := _known_format(connection)) and database.stages_commits:
+        if found := _known_format(connection):
             stage.recover(database, connection)
     return found
 

@@ -24,7 +24,7 @@ def counts(result):
 def everything(wakeful, but=()):
     """Every row of the store, and the names in the home."""
     with wakeful.engine.store.reading() as reader:
-        tables = {name: table for name, table in Row.metadata.tables.items() if name not in ("staged", *but)}
+        tables = {name: table for name, table in Row.metadata.tables.items() if name not in ("stage", *but)}
         rows = {name: sorted(map(repr, reader.execute(table.select()))) for name, table in tables.items()}
     return rows, [each.name for each in wakeful.home.glob(".*")]
 

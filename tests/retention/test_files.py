@@ -114,4 +114,4 @@ def test_a_compact_copy_has_every_commit_made_meanwhile_and_a_crash_at_any_point
     for home, answered in crashes:
         with closing(Store(home / file.name, Transaction)) as survivor:
             assert results(survivor) == answered
-        assert [each.name for each in home.iterdir()] == [file.name]
+        assert sorted(each.name for each in home.iterdir()) == [file.name, f"{file.name}.stage"]

@@ -2,9 +2,11 @@
 
 import os
 import resource
+import sqlite3
 
 import duckdb
 import pytest
+import sqlalchemy as sa
 
 from support.agents import agent, publish
 from support.waiting import eventually, tasks_become
@@ -32,7 +34,7 @@ def test_a_full_disk_is_answered_503_loses_nothing_and_passes_by_itself(process)
 
     refused = next(number for number in range(100) if deliver(number).status_code != 202)
     reply = deliver(refused)
-    assert (reply.status_code, "File too large" in reply.text, str(process.home) in reply.text) == (503, True, False)
+    assert (reply.status_code, "disk I/O error" in reply.text, str(process.home) in reply.text) == (503, True, False)
     assert process.http.get("/healthz").status_code == 503
 
     limit_files_to(resource.RLIM_INFINITY)
@@ -42,24 +44,31 @@ def test_a_full_disk_is_answered_503_loses_nothing_and_passes_by_itself(process)
     assert sorted(each["data"] for each in process.all("event", "topic = 'app.done'")) == list(range(refused + 1))
 
 
-def test_a_commit_whose_checkpoint_failed_is_in_force_once_the_file_is_reopened(wakeful, monkeypatch):
-    dialect = wakeful.engine.store.database.engine.dialect
-    commit = dialect.do_commit
+def test_a_commit_that_failed_after_reaching_the_disk_is_in_force_once_the_store_is_reopened(wakeful, monkeypatch):
+    database = wakeful.engine.store.database
+    commit, add = database.engine.dialect.do_commit, database.stage_file.add
 
-    def fail_after(rows, op, **arguments):
-        def do_commit(connection):
-            found = connection.execute(f"SELECT 1 FROM {rows}").fetchall()
-            commit(connection)
-            if found:
-                monkeypatch.undo()
-                raise duckdb.FatalException("Failed to create checkpoint: No space left on device")
+    def commit_and_fail_to_checkpoint(connection):
+        found = connection.execute("SELECT 1 FROM declaration").fetchall()
+        commit(connection)
+        if found:
+            monkeypatch.undo()
+            raise duckdb.FatalException("Failed to create checkpoint: No space left on device")
 
-        monkeypatch.setattr(dialect, "do_commit", do_commit)
+    def stage_and_fail_to_sync(mark, changes):
+        add(mark, changes)
+        if b"task.created" in changes:
+            monkeypatch.undo()
+            raise sa.exc.OperationalError(None, None, sqlite3.OperationalError("No space left on device"))
+
+    def fail(op, **arguments):
         assert "No space left" in wakeful.refused(503, op, **arguments)
         eventually(lambda: wakeful.request("event/publish", {"topic": "app.other"}).status_code == 200, "recovery")
 
-    fail_after("declaration", "agent/put", **agent(publish()))
-    fail_after("staged WHERE contains(changes, 'task.created')", "event/publish", topic="app.ping", key="k")
+    monkeypatch.setattr(database.engine.dialect, "do_commit", commit_and_fail_to_checkpoint)
+    fail("agent/put", **agent(publish()))
+    monkeypatch.setattr(database.stage_file, "add", stage_and_fail_to_sync)
+    fail("event/publish", topic="app.ping", key="k")
     wakeful.op("event/publish", topic="app.ping", key="k")
 
     tasks_become(wakeful, "done")

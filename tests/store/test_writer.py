@@ -9,7 +9,8 @@ from wakeful.store import stage
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.events import Event, compress
 from wakeful.store.records import Record
-from wakeful.store.stage import STAGED
+from wakeful.store.stage import MARK
+from wakeful.store.stage_file import StageFile
 from wakeful.store.store import Store
 from wakeful.store.tasks import Once, Task
 from wakeful.store.transaction import Transaction
@@ -45,7 +46,8 @@ def task(**columns):
 
 def staged_commits(store):
     with store.database.engine.connect() as connection:
-        return connection.scalar(sa.select(sa.func.count()).select_from(STAGED))
+        mark = connection.scalar(sa.select(MARK.c.mark))
+    return len(store.database.stage_file.read(mark)) if mark else 0
 
 
 @contextmanager
@@ -176,7 +178,7 @@ def test_every_kind_of_value_survives_a_stop_with_no_catch_up(location):
         write(first, lambda transaction: transaction.add(task(chain=["a/b"])))
         write(first, lambda transaction: transaction.add(event(body=bytes(range(256)), task=2**62, title="a\0b")))
         write(first, finish)
-        assert staged_commits(first) == (3 if first.database.stages_commits else 0)
+        assert staged_commits(first) == (3 if first.database.stage_file else 0)
     with closing(Store(location, Transaction)) as second:
         assert staged_commits(second) == 0
         done = [(row.title, row.result, row.run, row.finished_at, row.chain) for row in read(second, Task)]
@@ -187,8 +189,27 @@ def test_every_kind_of_value_survives_a_stop_with_no_catch_up(location):
 
 
 @pytest.mark.one_database
+def test_what_is_staged_is_moved_only_once_and_into_no_other_store(location, monkeypatch):
+    monkeypatch.setattr(StageFile, "empty", lambda self: None)
+    with closing(Store(location, Transaction)) as first:
+        write(first, add("a"))
+        write(first, add("b"))
+    with closing(Store(location, Transaction)) as second:
+        assert [row.key for row in read(second, Once)] == ["a", "b"]
+        write(second, add("c"))
+        write(second, add("d"))
+        second.writer.catch_up = lambda: None
+    location.unlink()
+    for key in "ef":
+        with closing(Store(location, Transaction)) as other:
+            write(other, add(key))
+            keys = [row.key for row in read(other, Once)]
+    assert keys == ["e", "f"]
+
+
+@pytest.mark.one_database
 def test_a_full_stage_moves_to_the_tables_and_loses_nothing(store, monkeypatch):
-    monkeypatch.setattr(stage, "_MOST_CHARACTERS", 1000)
+    monkeypatch.setattr(stage, "_MOST_BYTES", 1000)
     keys, depths = [f"{number:02}" for number in range(20)] + ["x" * 2000], []
     for key in keys:
         write(store, add(key))

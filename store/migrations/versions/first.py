@@ -559,9 +559,8 @@ def upgrade() -> None:
         sa.Column("cost", sa.Double),
     )
     op.create_table(
-        "staged",
-        sa.Column("id", sa.BigInteger, nullable=False),
-        sa.Column("changes", sa.String, nullable=False),
+        "stage",
+        sa.Column("mark", sa.String, nullable=False),
     )
     op.create_table(
         "step",
