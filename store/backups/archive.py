@@ -137,6 +137,16 @@ def opened(path: Path) -> Iterator[Backup]:
             yield Backup(archive, manifest)
 
 
+def is_a_backup(path: Path) -> bool:
+    """Of any release, and whole or not."""
+    try:
+        with ZipFile(path) as archive:
+            _Formatted.model_validate_json(archive.read(_MANIFEST))
+    except Exception:  # As in `opened`.
+        return False
+    return True
+
+
 def _checked(archive: ZipFile) -> Manifest:
     text = archive.read(_MANIFEST)
     require_known(_Formatted.model_validate_json(text).format, "backup")

@@ -158,5 +158,12 @@ def test_only_an_owner_has_a_backup_and_it_replaces_nothing_but_a_backup(wakeful
     assert audited == ["audit.backup.create", "audit.backup.create", "audit.backup.download"]
 
     assert "is not a backup" in refusal("backup", wakeful.home / "secret.key", "--home", wakeful.home)
+    for member in ("xl/workbook.xml", "manifest.json"):
+        with zipfile.ZipFile(other := tmp_path / "other.zip", "w") as archive:
+            archive.writestr(member, "{}")
+        assert "is not a backup" in refusal("backup", other, "--home", wakeful.home)
+    (earlier := tmp_path / "earlier").write_bytes((wakeful.home / "backups" / latest["name"]).read_bytes())
+    wakeful.advance(seconds=1)
+    assert earlier.read_bytes() != back_up(wakeful, earlier).read_bytes()
     assert "no folder" in refusal("backup", tmp_path / "absent/backup", "--home", wakeful.home)
     assert "has no store" in refusal("backup", tmp_path / "backup", "--home", tmp_path)

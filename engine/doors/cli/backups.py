@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
-from zipfile import is_zipfile
 
 from cyclopts import Parameter
 
@@ -101,10 +100,12 @@ def _failing_as(outcome: str) -> Iterator[None]:
 
 
 def _require_replaceable(file: Path) -> None:
-    """A slip of the hand must not write over a store or a key."""
+    """A slip of the hand must not write over a store, a key or a spreadsheet."""
+    from wakeful.store.backups.archive import is_a_backup
+
     if not file.parent.is_dir():
         raise CannotOpen(f"There is no folder {file.parent}.")
-    if file.exists() and not (file.is_file() and (file.stat().st_size == 0 or is_zipfile(file))):
+    if file.exists() and not (file.is_file() and (file.stat().st_size == 0 or is_a_backup(file))):
         raise CannotOpen(f"{file} is there already, and is not a backup. Name another file.")
 
 
