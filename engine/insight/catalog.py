@@ -75,8 +75,8 @@ class Catalog(Service):
         for topic, volume in self._seen(reader).items():
             patterns = list(offers.matching(topic))
             if topic not in entries:
-                like = entries[patterns[0]].offered if patterns else Offered(topic, "Seen in the log.")
-                entries[topic] = Entry(like._replace(topic=topic), "learnt", volume)
+                like = entries[patterns[0]] if patterns else Entry(Offered(topic, "Seen in the log."), "learnt")
+                entries[topic] = Entry(like.offered._replace(topic=topic), like.origin, volume)
             for pattern in patterns:
                 entries[pattern].volume = _sum(entries[pattern].volume, volume)
         return dict(sorted(entries.items()))

@@ -28,6 +28,7 @@ def test_an_agent_is_woken_by_a_person_and_not_by_its_own_voice(wakeful):
     wakeful.op("desk/post", agent="scout", text="Call them")
     assert len(wakeful.settled_tasks()) == 1
     assert said(wakeful) == [("owner", "Call them"), ("agent:scout", "Noted.")]
+    assert wakeful.op("topic/get", name="desk.scout.posted")["origin"] == "built-in"
 
     wakeful.op("record/put", collection="deals", id="d1", data={"note": "By hand"})
     assert len(wakeful.settled_tasks()) == 2
