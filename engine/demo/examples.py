@@ -30,7 +30,7 @@ def install(example: str, home: Path, stand_ins: Mapping[str, str]) -> None:
     own = {host: stand_ins[host] for host in hosts_of(example)}
     # Hidden until it is whole: a running server would apply it with the real addresses.
     draft = home / "packages" / f".{example}"
-    shutil.copytree(EXAMPLES / example, draft, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(EXAMPLES / example, draft, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
     for file in (*draft.rglob("*.yaml"), *draft.rglob("*.py")):
         file.write_text(redirected(file.read_text("utf-8"), own), "utf-8")
     draft.rename(draft.with_name(example))
