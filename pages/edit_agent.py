@@ -1,20 +1,19 @@
 """The page that makes or edits an agent, as a form or as YAML."""
 
 from collections.abc import Sequence
-from difflib import unified_diff
 from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from wakeful.engine import documents
-from wakeful.engine.packages import yaml
 from wakeful.engine.refusals import Forbidden, Invalid, NotFound, Problem, Refusal
 from wakeful.pages.widgets import layout, literal, session
 from wakeful.pages.widgets.agent_form import agent_fields, backtest, drafts, merging, starters
 from wakeful.pages.widgets.agent_form.drafts import Draft
 from wakeful.pages.widgets.agent_form.offers import Offers
 from wakeful.pages.widgets.agent_form.yaml_tab import YamlTab
+from wakeful.pages.widgets.agents import versions
 from wakeful.pages.widgets.form import Form
 from wakeful.pages.widgets.session import Item
 
@@ -133,8 +132,7 @@ def _offer_to_merge(draft: Draft, document: Item, stored: Item, *, is_whole: boo
         st.button(
             "Take in their changes", on_click=draft.take_in, args=(stored, merged), disabled=not is_whole, help=about
         )
-    before, after = (yaml.dump(each).splitlines() for each in (draft.saved, stored["declaration"]))
-    st.code("\n".join(list(unified_diff(before, after, lineterm="", n=2))[3:]), language="diff", wrap_lines=True)
+    versions.difference(draft.saved, stored["declaration"])
 
 
 def _buttons(name: str, draft: Draft) -> bool:

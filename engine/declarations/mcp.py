@@ -8,7 +8,7 @@ import httpx
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from wakeful.engine.declarations.base import Declared
-from wakeful.engine.declarations.poll import Url
+from wakeful.engine.declarations.request import Url
 from wakeful.engine.declarations.values import Duration, Name, lasting
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")

@@ -6,9 +6,8 @@ import httpx
 from pydantic import AfterValidator, Field
 
 from wakeful.engine.declarations.base import Declared
-from wakeful.engine.declarations.request import HttpRequest
+from wakeful.engine.declarations.request import check_url
 from wakeful.engine.declarations.values import Duration, Name, lasting
-from wakeful.engine.refusals import Invalid
 
 Provider = Literal["openai", "anthropic", "openai-compatible", "ollama"]
 
@@ -22,10 +21,7 @@ ADDRESSES: dict[Provider, str] = {
 
 
 def _base_url(text: str) -> str:
-    try:
-        url = HttpRequest.parse({"method": "POST", "url": text}).address
-    except Invalid as invalid:
-        raise ValueError(invalid.problems[0].message) from None
+    url = httpx.URL(check_url(text))
     if url.query or url.fragment:
         raise ValueError("Leave out the query. A key that goes there is a secret whose place is `query`.")
     return str(url).rstrip("/")

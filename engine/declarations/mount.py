@@ -6,17 +6,13 @@ import httpx
 from pydantic import AfterValidator, Field
 
 from wakeful.engine.declarations.base import Declared
-from wakeful.engine.declarations.request import HttpRequest
+from wakeful.engine.declarations.request import check_url
 from wakeful.engine.declarations.values import Name, SecretText
 from wakeful.engine.outside.hosts import host_of, is_private
-from wakeful.engine.refusals import Invalid
 
 
 def _share_url(text: str) -> str:
-    try:
-        url: httpx.URL = HttpRequest.parse({"method": "GET", "url": text}).address
-    except Invalid as refusal:
-        raise ValueError(refusal.problems[0].message) from None
+    url = httpx.URL(check_url(text))
     if url.query or url.fragment:
         raise ValueError("A share's URL has no ? or #. Paste it as the partner's server gave it.")
     if url.scheme == "http" and not is_private(url.host):

@@ -6,10 +6,8 @@ import httpx
 from pydantic import Field, model_validator
 
 from wakeful.engine.declarations.base import Declared
-from wakeful.engine.declarations.request import HttpRequest, Text
+from wakeful.engine.declarations.request import Text, Url
 from wakeful.engine.outside.hosts import is_private
-
-Url = Annotated[str, HttpRequest.model_fields["url"]]
 
 _SET_BY_THE_FLOW = frozenset(
     [

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from wakeful.engine.declarations.hosts import Host
 from wakeful.engine.declarations.lookout import Watching
-from wakeful.engine.declarations.request import HttpRequest, Text, check_headers
+from wakeful.engine.declarations.request import Text, Url, check_headers
 from wakeful.engine.declarations.values import Duration, Name
 from wakeful.engine.routing import templates
 
@@ -43,7 +43,6 @@ def _selector(text: str) -> str:
 
 
 Path = Annotated[str, Field(max_length=500), AfterValidator(_path)]
-Url = Annotated[str, HttpRequest.model_fields["url"]]
 
 
 class Poll(Watching):

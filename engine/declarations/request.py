@@ -24,7 +24,7 @@ _SET_BY_THE_SENDER = {"host", "content-length", "transfer-encoding", "connection
 _parsed = lru_cache(maxsize=2048)(httpx.URL)
 
 
-def _url(text: str) -> str:
+def check_url(text: str) -> str:
     try:
         url = _parsed(text.strip())
     except httpx.InvalidURL as error:
@@ -59,13 +59,14 @@ def _timeout(length: timedelta) -> timedelta:
 
 
 Text = Annotated[str, BeforeValidator(as_text)]
+Url = Annotated[str, Field(max_length=8192), AfterValidator(check_url), Field(json_schema_extra={"format": "uri"})]
 
 
 class HttpRequest(Declared):
     """At most one of `json`, `form` and `text` is the body."""
 
     method: Method
-    url: Annotated[str, Field(max_length=8192), AfterValidator(_url), Field(json_schema_extra={"format": "uri"})]
+    url: Url
     headers: Annotated[dict[str, Text], AfterValidator(check_headers)] = {}
     """For a key, use `secret`."""
     json_body: Any = Field(None, alias="json")

@@ -34,17 +34,24 @@ def edit(draft: Draft, offers: Offers) -> Form:
     st.header("Hosts it can reach", anchor=False)
     hosts.edit(form)
     st.header("If it needs more", anchor=False)
-    thinks = bool(form.saved.get("persona") or any(each.get("model") for each in calls.actions_of(form.document)))
+    thinks = bool(form.saved.get("persona") or calls.asks_a_model(form.document))
     form.folded("Model, persona, docs and budget", lambda: mind.edit(form, offers), expanded=thinks)
     form.folded("Permissions, knowledge and tools", lambda: _reach(form, offers))
     form.folded("Who decides its cards, and who sees it", lambda: team_fields.of_agent(form, offers))
     form.folded("Commands", lambda: commands.draw(form))
     form.folded("Its row in Standing agents", lambda: standing_fields.edit(form, offers))
     form.folded("More settings", lambda: _more(form, is_new=not draft.saved))
-    granted = form.document.get("secrets", [])
-    if picked := sorted(_secrets_named(form.document) - _secrets_named(form.saved) - set(granted)):
-        form.document["secrets"] = [*granted, *picked]
+    if picked := secrets_to_grant(form.saved, form.document):
+        form.document["secrets"] = [*form.document.get("secrets", []), *picked]
     return form
+
+
+def secrets_to_grant(saved: Item, edited: Item) -> list[str]:
+    """Those newly picked for a request."""
+    granted = set(edited.get("secrets", []))
+    if edited.get("run_as") and not granted:
+        return []  # It has all of its account's, and a list would take the others away.
+    return sorted(_secrets_named(edited) - _secrets_named(saved) - granted)
 
 
 def _reach(form: Form, offers: Offers) -> None:

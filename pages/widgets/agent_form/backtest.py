@@ -13,7 +13,7 @@ from wakeful.engine.refusals import Refusal
 from wakeful.engine.routing import templates
 from wakeful.engine.routing.jinja import TemplateError
 from wakeful.pages.widgets import background, layout, literal, session
-from wakeful.pages.widgets.agent_form import backtest_report
+from wakeful.pages.widgets.agent_form import backtest_report, calls
 from wakeful.pages.widgets.session import Item
 
 _LOOK_EVERY_SECONDS = 0.2
@@ -34,7 +34,7 @@ def _panel(declaration: Item) -> None:
     labels = _PERIODS | {_ONE_EVENT: "One event, pasted in"}
     with st.container(horizontal=True):
         over = st.selectbox("Run it over", labels, 2, format_func=labels.__getitem__, key="backtest#over")
-        sample = _sample_size() if _calls_a_model(declaration) and session.may("model/test") else 0
+        sample = _sample_size() if calls.asks_a_model(declaration) and session.may("model/test") else 0
     pasted = _paste(declaration) if over == _ONE_EVENT else None
     try:
         if st.button("Try it" if pasted else "Run backtest", icon=":material/history:"):
@@ -51,11 +51,6 @@ def _panel(declaration: Item) -> None:
             backtest_report.draw(result)
     except Refusal as refusal:
         literal.alert(refusal.message)
-
-
-def _calls_a_model(declaration: Item) -> bool:
-    reactions = [each.get("do") or {} for each in declaration.get("subscribers") or ()]
-    return any("model" in action for do in reactions for action in (do, *(do.get("pipeline") or {}).values()))
 
 
 def _sample_size() -> int:

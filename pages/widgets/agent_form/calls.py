@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 import streamlit as st
 
 from wakeful.engine.declarations.agent import Agent
-from wakeful.engine.declarations.hosts import Method
+from wakeful.engine.declarations.hosts import METHODS
 from wakeful.engine.ops.registry import Op, ops_for_agents
 from wakeful.engine.refusals import Refusal
 from wakeful.pages.widgets import literal, rows
@@ -16,7 +16,6 @@ from wakeful.pages.widgets.form import Form, as_json, as_typed, from_json, numbe
 
 SEND = "http/send"
 LOOKUP = "record/list"
-METHODS = get_args(get_args(Method)[0])
 
 _BODIES = {"JSON fields": "json", "Raw JSON": "json", "Form": "form", "Text": "text", "None": None}
 _READERS: dict[str, Callable[[str], Any]] = {"string": str, "integer": number_or_text}
@@ -44,14 +43,18 @@ def edit_retry(form: Form) -> None:
         form.text("backoff", "First wait between tries", placeholder="2s")
 
 
-def actions_of(agent: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _actions_of(agent: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Each reaction and pipeline step of a declaration, which may be unfinished."""
     reactions = (each.get("do", {}) for each in agent.get("subscribers", []))
     return [action for each in reactions for action in (each.get("pipeline") or {"do": each}).values()]
 
 
+def asks_a_model(agent: Mapping[str, Any]) -> bool:
+    return any(action.get("model") for action in _actions_of(agent))
+
+
 def requests_of(agent: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [action.get("args", {}) for action in actions_of(agent) if action.get("op") == SEND]
+    return [action.get("args", {}) for action in _actions_of(agent) if action.get("op") == SEND]
 
 
 def title_of(name: str) -> str:

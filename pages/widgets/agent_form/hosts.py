@@ -7,11 +7,11 @@ from typing import Any
 
 import streamlit as st
 
-from wakeful.engine.declarations.hosts import HostRule
+from wakeful.engine.declarations.hosts import METHODS, HostRule
 from wakeful.engine.insight.review import host_in
 from wakeful.engine.refusals import Invalid, Problem
 from wakeful.pages.widgets import literal
-from wakeful.pages.widgets.agent_form.calls import METHODS, requests_of
+from wakeful.pages.widgets.agent_form.calls import requests_of
 from wakeful.pages.widgets.form import Form
 
 Rule = dict[str, Any]
@@ -48,7 +48,7 @@ def edit(form: Form) -> None:
             with listed.container(border=True):
                 chosen = _choose(form, host, saved, is_new=host not in known)
             if chosen is not None:
-                rules = _replaced(rules, host, chosen)
+                rules = replaced(rules, host, chosen)
     form.put("outside", rules, touched=rules != saved, blank=not rules)
 
 
@@ -58,7 +58,7 @@ def _reached(agent: Mapping[str, Any]) -> list[str]:
 
 def _choose(form: Form, host: str, saved: Sequence[Rule], *, is_new: bool) -> list[Rule] | None:
     """The host's new rules, or None to leave them as they are."""
-    covering = [rule for rule in saved if fnmatchcase(host, rule["host"].replace("[", "[[]"))]
+    covering = [rule for rule in saved if _covers(rule, host)]
     was = _policy_of(host, covering)
     is_new = is_new and not covering
     offered = [*_POLICIES, *([] if is_new else [_NONE]), _OWN]
@@ -136,10 +136,16 @@ def _policy_of(host: str, rules: Sequence[Rule]) -> tuple[str, bool]:
     return _OWN, False
 
 
-def _replaced(rules: Sequence[Rule], host: str, its_own: Sequence[Rule]) -> list[Rule]:
+def replaced(rules: Sequence[Rule], host: str, its_own: Sequence[Rule]) -> list[Rule]:
     others = [rule for rule in rules if rule["host"] != host]
-    # The first match wins, so a wildcard must not come before the hosts that it covers, nor a host after one.
-    return [*others, *its_own] if host.startswith("*") else [*its_own, *others]
+    # The first match wins, so a wildcard comes after the hosts that it covers, and before any wider one.
+    wider = (at for at, rule in enumerate(others) if _covers(rule, host))
+    at = next(wider, len(others)) if host.startswith("*") else 0
+    return [*others[:at], *its_own, *others[at:]]
+
+
+def _covers(rule: Rule, host: str) -> bool:
+    return fnmatchcase(host, rule["host"].replace("[", "[[]"))
 
 
 def _in_words(rule: Rule) -> str:

@@ -53,7 +53,11 @@ def _changes(agent: Item, version: Item) -> None:
 
 
 def _diff(title: str, old: Item | None, new: Item | None) -> None:
+    literal.text(title, strong=True)
+    difference(old, new)
+
+
+def difference(old: Item | None, new: Item | None) -> None:
     before, after = (yaml.dump(each).splitlines() if each else [] for each in (old, new))
     lines = list(unified_diff(before, after, lineterm=""))[3:]
-    literal.text(title, strong=True)
     st.code("\n".join("…" if each.startswith("@@") else each for each in lines), language="diff", wrap_lines=True)

@@ -1,12 +1,11 @@
 """Standing approvals: those in force, those on offer, and the form that grants one."""
 
 from datetime import UTC, datetime, time, timedelta
-from typing import get_args
 
 import streamlit as st
 
 from wakeful.engine import documents
-from wakeful.engine.declarations.hosts import Method
+from wakeful.engine.declarations.hosts import METHODS
 from wakeful.engine.routing.filters import OPERATORS, tests_in
 from wakeful.pages.widgets import acting, exact, layout, literal, live, making, rows, session
 from wakeful.pages.widgets.form import Form, number_or_text
@@ -66,7 +65,7 @@ def _form(form: Form) -> None:
     literal.quiet("A request that fits it is sent in your name with no card, whatever text from outside led to it.")
     with st.container(horizontal=True):
         form.choice("agent", "Agent", [each["name"] for each in session.offered("agent/list")])
-        form.choice("method", "Method", get_args(get_args(Method)[0]))
+        form.choice("method", "Method", METHODS)
         form.choice("scheme", "Scheme", ("https", "http"), "https")
         form.text("secret", "Secret", placeholder="None")
     with st.container(horizontal=True):

@@ -38,6 +38,4 @@ def _why_no_form(draft: Item) -> str | None:
         return f'"{name}" has been deleted. Give this to a subscriber of another agent.'
     if package := agent["package"]:
         return f'The package "{package}" owns this agent. In its file, give this to the subscriber "{subscriber}".'
-    if all(each["name"] != subscriber for each in agent["declaration"].get("subscribers", ())):
-        return f'"{name}" declares no subscriber "{subscriber}". Give this to a new one.'
     return None
