@@ -46,7 +46,7 @@ def edit(draft: Draft, offers: Offers) -> Form:
     return form
 
 
-def secrets_to_grant(saved: Item, edited: Item) -> list[str]:
+def secrets_to_grant(saved: Mapping[str, Any], edited: Item) -> list[str]:
     """Those newly picked for a request."""
     granted = set(edited.get("secrets", []))
     if edited.get("run_as") and not granted:
