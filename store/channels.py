@@ -49,10 +49,6 @@ class Tally(NamedTuple):
     examples: list[Example]
 
 
-def last_event(reader: Reader) -> int:
-    return reader.execute(sa.select(sa.func.max(Event.c.id)))[0][0] or 0
-
-
 def open_cards(reader: Reader, after: int, roles: Collection[str], examples: int) -> Tally:
     """Cards made since that event, that are still open. With `roles`, only those for one of them."""
     made = sa.select(Event.c.detail).where(

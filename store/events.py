@@ -93,6 +93,10 @@ class Head(NamedTuple):
     size: int
 
 
+def end_of_log(reader: Reader) -> int:
+    return int(reader.execute(sa.select(sa.func.max(Event.c.id)))[0][0] or 0)
+
+
 def heads(reader: Reader, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Head]:
     """The newest events that meet the conditions, without their bodies."""
     query = sa.select(Event.c.id, Event.c.size).where(*where).order_by(Event.c.id.desc()).limit(limit)

@@ -61,10 +61,6 @@ class Slots(NamedTuple):
     merged_at: datetime | None = None
 
 
-def last_line(reader: Reader) -> int:
-    return int(reader.execute(sa.select(sa.func.max(Event.c.id)))[0][0] or 0)
-
-
 def stirs(reader: Reader, after: int) -> list[Stir]:
     by = _FIRST, _SECOND, Event.c.agent
     query = sa.select(*by, sa.func.max(Event.c.id)).where(Event.c.id > after).group_by(*by)

@@ -45,10 +45,6 @@ def source_of(mount: str) -> str:
     return f"mount:{mount}"
 
 
-def end_of_log(reader: Reader) -> int:
-    return int(reader.execute(sa.select(sa.func.max(Event.c.id)))[0][0] or 0)
-
-
 def routed_between(reader: Reader, topics: Several[str], after: int, up_to: int, limit: int) -> list[Event]:
     """Oldest first."""
     where = Event.c.id > after, Event.c.id <= up_to, Event.c.topic.in_(topics), Event.c.routing.is_not(None)

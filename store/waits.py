@@ -32,10 +32,6 @@ def sweep(transaction: Transaction) -> None:
     transaction.delete_where(Wait, Wait.c.is_over)
 
 
-def last_event(reader: Reader) -> int:
-    return reader.execute(sa.select(sa.func.max(Event.c.id)))[0][0] or 0
-
-
 def topics_among(reader: Reader, first: int, last: int) -> list[str]:
     return [topic for (topic,) in reader.execute(sa.select(Event.c.topic).where(*_routed(first, last)).distinct())]
 

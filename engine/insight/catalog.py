@@ -13,7 +13,8 @@ from wakeful.engine.refusals import no_such
 from wakeful.engine.roster import pattern_of
 from wakeful.engine.routing.topics import TopicIndex, overlap
 from wakeful.engine.service import Offered, Service
-from wakeful.store import expired, figures, topics
+from wakeful.store import expired, topics
+from wakeful.store.events import end_of_log
 from wakeful.store.reader import Reader
 from wakeful.store.sight import Sight
 from wakeful.store.topics import Topic, Volume
@@ -110,7 +111,7 @@ class Catalog(Service):
 
     def _seen(self, reader: Reader) -> dict[str, Volume]:
         """Each topic's volume. Only what is new in the log is counted each time, until some of the old expires."""
-        sight, line = reader.sight, figures.last_line(reader.unnarrowed())
+        sight, line = reader.sight, end_of_log(reader.unnarrowed())
         fresh = _Tally(sight, deleted := expired.policy(reader).deleted, 0, {})
         kept = next((each for each in self._tallies if (each.sight, each.deleted) == (sight, deleted)), fresh)
         if line <= kept.line:

@@ -13,6 +13,7 @@ from wakeful.engine.insight.silence import hour_of, start_of
 from wakeful.engine.routing.topics import overlap
 from wakeful.engine.work.causes import LOOP_STOPPED, agents_in
 from wakeful.store import effects, expired, figures, held, topics
+from wakeful.store.events import end_of_log
 from wakeful.store.figures import Hourly, Load, Past, Slots
 from wakeful.store.reader import Reader
 
@@ -51,7 +52,7 @@ class Figures:
     def catch_up(self, reader: Reader, now: datetime) -> None:
         deleted = expired.policy(reader).deleted
         if self._read_at is None:
-            self._read(reader, now, figures.last_line(reader), None, deleted)
+            self._read(reader, now, end_of_log(reader), None, deleted)
             return
         stirs = figures.stirs(reader, self._line)
         if hour_of(now) != hour_of(self._read_at):

@@ -22,7 +22,7 @@ from wakeful.engine.service import Service
 from wakeful.store import channels
 from wakeful.store.channels import SavedChannel
 from wakeful.store.errors import StoreUnavailable
-from wakeful.store.events import Event
+from wakeful.store.events import Event, end_of_log
 from wakeful.store.sight import Sight
 
 GATHERING = timedelta(seconds=3)
@@ -168,7 +168,7 @@ class Channels(Service):
         sight = Sight(self.engine.roster.hidden_from(channel.listener), None, {})
         with self.engine.store.reading(sight) as reader:
             digest = Digest(reader, channel.declared, channel.saved.cursor, self.engine.settings.url)
-            return digest.message(), channels.last_event(reader.unnarrowed())
+            return digest.message(), end_of_log(reader.unnarrowed())
 
     def _is_ours(self, name: str) -> bool:
         return self.engine.chores.holds(_label(name))

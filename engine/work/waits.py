@@ -19,7 +19,7 @@ from wakeful.engine.routing.topics import TopicIndex, overlap
 from wakeful.engine.service import Service
 from wakeful.engine.work import lifecycle
 from wakeful.store import waits
-from wakeful.store.events import Event
+from wakeful.store.events import Event, end_of_log
 from wakeful.store.tasks import Task
 from wakeful.store.transaction import Key
 from wakeful.store.turns import News
@@ -73,7 +73,7 @@ class Waits(Service):
             return wait
         wait = wait or commit.add(Wait(key=key, task=task.id, agent=task.agent, pattern=pattern, conditions=where))
         if self._remembered_from is None:
-            self._remembered_from = waits.last_event(commit)
+            self._remembered_from = end_of_log(commit)
         on_topic = (event for topic, event in self._latest.items() if overlap(pattern, topic))
         last = max(on_topic, default=self._remembered_from)
         wait.first_unread, wait.last_unread = (after + 1, last) if last > after else (None, None)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from pydantic_core import to_json
 
-from wakeful.store.events import Event, compress
+from wakeful.store.events import Event, compress, end_of_log
 from wakeful.store.notebook.kinds import BadCell
 from wakeful.store.notebook.tables import Column, Table
 from wakeful.store.overflow import LargeJson
@@ -68,8 +68,7 @@ class _Span(NamedTuple):
 
 def stamp(reader: Reader) -> int:
     """It differs once the data does, since every change has its line in the log."""
-    last: int | None = reader.unnarrowed().execute(sa.select(sa.func.max(Event.c.id)))[0][0]
-    return last or 0
+    return end_of_log(reader.unnarrowed())
 
 
 def lines_of(reading: Reading, table: Table, columns: Sequence[Column]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from wakeful.engine.service import Service
 from wakeful.engine.sources.partners.messages import BYTES_A_REPLY, MOST_CHANGES
 from wakeful.store import paging, partners, q, records
 from wakeful.store.errors import BadQuery
-from wakeful.store.events import Event
+from wakeful.store.events import Event, end_of_log
 from wakeful.store.partners import Share
 
 Document = dict[str, Any]
@@ -32,7 +32,7 @@ class Shares(Service):
         super().__init__(commit)
         self._used: dict[str, datetime] = {}
         """By a key's hash."""
-        self._started_after = partners.end_of_log(commit)
+        self._started_after = end_of_log(commit)
 
     def load(self, commit: Commit) -> None:
         self.by_name = {each.name: each for each in commit.rows(Share)}
@@ -44,7 +44,7 @@ class Shares(Service):
         self.engine.service(Collections).require_own(collection)
         if name in self.by_name:
             raise Conflict(f'There is already a share "{name}". Revoke it, or choose another name.')
-        key, after = "wks_" + secrets.token_urlsafe(32), partners.end_of_log(commit)
+        key, after = "wks_" + secrets.token_urlsafe(32), end_of_log(commit)
         share = Share(name=name, collection=collection, hash=_hash(key), after=after, end=after, created_at=commit.now)
         commit.keep(self.by_name, name, commit.add(share))
         return share, key
