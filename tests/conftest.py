@@ -40,7 +40,9 @@ def pytest_collection_modifyitems(items):
     """
     in_browser = [item for item in items if item.path.parent.name == "browser"]
     halves = {item: f"browser-{2 * at // len(in_browser)}" for at, item in enumerate(in_browser)}
-    items.sort(key=lambda item: (item not in halves, item.path.parent.name != "chaos", item.path.stem != "test_packaging"))
+    items.sort(
+        key=lambda item: (item not in halves, item.path.parent.name != "chaos", item.path.stem != "test_packaging")
+    )
     for item in items:
         folder = item.path.parent.name
         group = halves.get(item) or (folder if folder == "chaos" else f"{folder}-{item.path.stem}")
