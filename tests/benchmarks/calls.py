@@ -59,7 +59,6 @@ def reads(call):
         "record/get": {"collection": "deals-7", "id": "first"},
         "record/import_progress": {"collection": "deals-7"},
         "record/list": {"collection": "deals-7"},
-        "retention/preview": {"age": "30d"},
         "schedule/preview": {"every": "1h"},
         "signoff/get": {"id": "7"},
         "subscriber/preview": {"id": event, "agent": declared, "subscriber": "watch"},
@@ -71,6 +70,11 @@ def reads(call):
         call(name, **arguments)
     call("record/list", collection="deals-7", q="state = 'won'")
     call("record/list", collection="deals-7", q="size = 7")
+
+
+def once(call):
+    """What takes too long to repeat."""
+    call("retention/preview", age="30d")
 
 
 def writes(call, server, outside, model, folder):
@@ -106,6 +110,7 @@ def _declare(call, name, outside, model, folder):
             call(f"{noun}/{verb}", name=name, **(declared if verb == "test" else {}))
         if noun == "folder":
             call("file/read", folder=name, path="a.txt")
+            call("file/table", folder=name, path="a.txt")
         call(f"{noun}/delete", name=name)
     call("topic/put", name=f"app.{name}")
     call("topic/delete", name=f"app.{name}")

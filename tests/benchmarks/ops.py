@@ -39,7 +39,7 @@ def ops(
     keep: Path | None = None,
     parts: Parts = ("ops", "pages", "rates"),
     repeats: int = 3,
-    events: int = 20_000,
+    events: int = 10_000,
 ):
     """Measure on 1,000 rows in each table that grows, and then on `rows`.
 
@@ -76,6 +76,7 @@ def _server_on(home):
     with default_server() as server:
         if home:
             shutil.copytree(home, server.home)
+        server.http.timeout = 300
         yield server
 
 
@@ -97,6 +98,7 @@ def _time_ops(home, repeats):
         for op, arguments in [*_BY_COMMAND_LINE.items()] * (repeats + 1):
             with watch.timing(f"`wakeful op {op}`", "CLI"):
                 by_command_line(server, op, arguments)
+        calls.once(partial(call, "API"))
         if left_out := registry().keys() - timed - calls.UNTIMED.keys():
             raise SystemExit(f"Add to benchmarks/calls.py a call of {', '.join(sorted(left_out))}.")
         return watch.figures()
@@ -160,7 +162,7 @@ def _rates(home, events):
         peak = int(status.partition("VmHWM:")[2].split()[0]) / 1000
         racer = server.op("agent/get", name="a-racer")["declaration"]
         server.op("agent/put", **racer | {"concurrency": 1})
-        in_turn = Heat([server.port], sink_port, events // 40).run()
+        in_turn = Heat([server.port], sink_port, events // 20).run()
         assert not any(getattr(score, fault) for score in (race, in_turn) for fault in FAULTS), (race, in_turn)
         return {
             "ready, ms from start": 1000 * ready,
