@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from wakeful.engine.imports.options import Import
+from wakeful.engine.imports.options import Layout
 from wakeful.engine.imports.progress import Progress
 from wakeful.engine.imports.spellings import KINDS, Kind, Reader, Value
 from wakeful.engine.refusals import Invalid, Problem
@@ -38,7 +38,7 @@ class _Fit:
 
 
 def typed(
-    cells: "pd.DataFrame", as_text: Collection[str], known: Mapping[str, Value], options: Import, progress: Progress
+    cells: "pd.DataFrame", as_text: Collection[str], known: Mapping[str, Value], options: Layout, progress: Progress
 ) -> list[Column]:
     """`known` has the texts whose value the format has already given."""
     fits = {
@@ -60,7 +60,7 @@ def typed(
     return columns
 
 
-def _fit(column: "pd.Series[str]", known: Mapping[str, Value], options: Import) -> _Fit:
+def _fit(column: "pd.Series[str]", known: Mapping[str, Value], options: Layout) -> _Fit:
     texts = [text for text in dict.fromkeys(column.tolist()) if text.lower() not in _NO_VALUE]
     note = None
     for kind in KINDS if texts else ():

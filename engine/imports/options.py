@@ -26,19 +26,11 @@ Base64 = Annotated[
 ]
 
 
-class Import(Declared):
-    collection: Name
-    # Excluded, so that the audit trail does not keep a copy of the file.
-    csv: str | None = Field(None, exclude=True, repr=False)
-    """The text of a CSV file."""
-    file: Base64 | None = Field(None, exclude=True, repr=False)
-    """A CSV, Excel (.xlsx) or JSON Lines file, in base64."""
+class Layout(Declared):
+    """How to read a file, where that cannot be told from the file."""
+
     id_column: str | None = None
     """Default: the column `id`; with none, a row's id is made from its values."""
-    mode: Literal["upsert", "replace"] = "upsert"
-    """`upsert` sets the file's fields and keeps the rest. `replace` leaves only what the file holds."""
-    wake: bool = True
-    """Whether the changes wake agents."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, for numbers such as 1.234."""
     dates: Literal["day_first", "month_first"] | None = None
@@ -53,6 +45,19 @@ class Import(Declared):
     """The line that names the columns."""
     last_line: int | None = Field(None, ge=1)
     """The last line to import."""
+
+
+class Import(Layout):
+    collection: Name
+    # Excluded, so that the audit trail does not keep a copy of the file.
+    csv: str | None = Field(None, exclude=True, repr=False)
+    """The text of a CSV file."""
+    file: Base64 | None = Field(None, exclude=True, repr=False)
+    """A CSV, Excel (.xlsx) or JSON Lines file, in base64."""
+    mode: Literal["upsert", "replace"] = "upsert"
+    """`upsert` sets the file's fields and keeps the rest. `replace` leaves only what the file holds."""
+    wake: bool = True
+    """Whether the changes wake agents."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -27,7 +27,9 @@ class Plan:
         with engine.store.reading() as reader:
             newest = records.newest(reader, self._collection, _RECORDS_THAT_NAME_FIELDS)
         fields: rows.Fields = {name: () for record in newest for name in record.data}
-        self.contents = rows.read(options, {**fields, **types_of_fields(self._rules.schema)}, progress)
+        self.contents = rows.read(
+            options.csv or options.file or "", options, {**fields, **types_of_fields(self._rules.schema)}, progress
+        )
         self._set = {column.name for column in self.contents.columns}
         self._rows = {row.id: row for row in self.contents.rows}
         if self._replaces and not self._rows:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from wakeful.engine.imports import columns, csv_files, excel, json_lines, limits, tables
 from wakeful.engine.imports.columns import Column
-from wakeful.engine.imports.options import Import
+from wakeful.engine.imports.options import Layout
 from wakeful.engine.imports.progress import Progress
 from wakeful.engine.imports.spellings import Value
 from wakeful.engine.records import OWN_FIELDS, record_id
@@ -35,13 +35,13 @@ class Contents(NamedTuple):
     header_line: int | None
 
 
-def read(options: Import, fields: Fields, progress: Progress) -> Contents:
-    limits.hold(len(options.file or options.csv or ""), limits.MOST_BYTES, "bytes")
-    if options.file and options.file.startswith(excel.SIGNATURES):
-        book = excel.Workbook(options.file)
+def read(file: bytes | str, options: Layout, fields: Fields, progress: Progress) -> Contents:
+    limits.hold(len(file), limits.MOST_BYTES, "bytes")
+    if isinstance(file, bytes) and file.startswith(excel.SIGNATURES):
+        book = excel.Workbook(file)
         table = tables.find(book.lines(options.sheet, progress), options)
         return _of_table(table, book.numbers, options, fields, progress)
-    text = (options.csv or _decode(options.file or b"", options.encoding)).removeprefix("\ufeff")
+    text = (file if isinstance(file, str) else _decode(file, options.encoding)).removeprefix("\ufeff")
     if _STARTS_AS_JSON.match(text):
         return _of_objects(dict(json_lines.objects(text, options.last_line, progress)), options, fields)
     table = tables.find(csv_files.lines(text, options.separator, progress), options)
@@ -58,7 +58,7 @@ def _decode(file: bytes, encoding: str) -> str:
 
 
 def _of_table(
-    table: tables.Table, known: Mapping[str, Value], options: Import, fields: Fields, progress: Progress
+    table: tables.Table, known: Mapping[str, Value], options: Layout, fields: Fields, progress: Progress
 ) -> Contents:
     names = _as_the_collection_spells(list(table.cells.columns), fields)
     for name, count in Counter(names).items():
@@ -81,7 +81,7 @@ def _of_table(
     return Contents(_identify(cells.index.tolist(), documents, ids, id_column), typed, id_column, table.header_line)
 
 
-def _of_objects(objects: dict[int, dict[str, Any]], options: Import, fields: Fields) -> Contents:
+def _of_objects(objects: dict[int, dict[str, Any]], options: Layout, fields: Fields) -> Contents:
     written = list(dict.fromkeys(name for each in objects.values() for name in each))
     names = _as_the_collection_spells(written, fields)
     documents = list(objects.values())
@@ -112,7 +112,7 @@ def _column(wanted: str, names: list[str], option: str) -> str:
     raise Invalid.of(Problem(option, f'The file has no column "{wanted}".{hint}'))
 
 
-def _id_column(names: list[str], options: Import) -> str | None:
+def _id_column(names: list[str], options: Layout) -> str | None:
     if options.id_column is None:
         return "id" if "id" in names else None
     chosen = _column(options.id_column, names, "id_column")

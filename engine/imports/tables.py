@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from wakeful.engine.imports import limits, spellings
-from wakeful.engine.imports.options import Import
+from wakeful.engine.imports.options import Layout
 from wakeful.engine.refusals import Invalid, Problem
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Table(NamedTuple):
     """Text, indexed by line number, under the header's names."""
 
 
-def find(lines: Iterable[Line], options: Import) -> Table:
+def find(lines: Iterable[Line], options: Layout) -> Table:
     import pandas as pd  # On first use: it takes half a second.
 
     header, *rows = _from_header(_gather(lines, options.last_line), options.header_line)

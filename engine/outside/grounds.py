@@ -71,7 +71,7 @@ class Grounds:
         roots = self._reader.rows(Event, Event.c.id == self._task.root) if self._task.root else []
         from_events = (event.topic for event in (*roots, *self.events) if not event.actor.startswith(_INSIDERS))
         from_steps = (
-            f"{step.op} ({step.name})" for step in self._steps if step.op in SENDERS or step.op == "file/read"
+            f"{step.op} ({step.name})" for step in self._steps if step.op in SENDERS or step.op.startswith("file/")
         )
         read = {collection for step in self._steps for collection, _, _ in _sightings_in(step)}
         from_partners = (f"the mount {name}" for name in sorted(read) if name in self._mounts)

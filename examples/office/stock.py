@@ -1,8 +1,5 @@
 """Bringing the collection `stock` up to date from the vendor's CSV file."""
 
-import csv
-import io
-from decimal import Decimal
 from typing import Any
 
 from wakeful.workflow import Workflow
@@ -10,15 +7,15 @@ from wakeful.workflow import Workflow
 Products = dict[str, dict[str, Any]]
 """By SKU."""
 
-COLUMNS = ("sku", "name", "price", "in_stock")
+COLUMNS = ["sku", "name", "price", "in_stock"]
 LEAP = 2
 """A price that is multiplied or divided by more than this waits for a person."""
 
 
 async def take_in(wf: Workflow, path: str) -> dict[str, int]:
     """Saves the rows that changed, and asks before it takes a price that leapt."""
-    file = await wf.op("file/read", folder="vendor", path=path)
-    offered = await wf.step("parse", parse, file["text"])
+    table = await wf.op("file/table", folder="vendor", path=path, columns=COLUMNS, id_column="sku")
+    offered = _products_in(table)
     known = await _known(wf)
     leaps = [sku for sku in offered if sku in known and _is_a_leap(known[sku]["cents"], offered[sku]["cents"])]
     taken = offered | {sku: offered[sku] | {"cents": known[sku]["cents"]} for sku in leaps}
@@ -34,29 +31,19 @@ async def take_in(wf: Workflow, path: str) -> dict[str, int]:
     return counts
 
 
-def parse(text: str) -> Products:
-    rows = csv.DictReader(io.StringIO(text, newline=""), skipinitialspace=True)
-    rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
-    if missing := [column for column in COLUMNS if column not in rows.fieldnames]:
-        raise ValueError(f"The file has no column {', '.join(missing)}. Its first line must name them, with commas.")
-    products: Products = {}
-    for row in rows:
-        if not any(row.values()):
-            continue
-        if not row["sku"] or row["sku"] in products:
-            raise ValueError(f"Line {rows.line_num} has no SKU, or one that an earlier line has.")
-        # An unquoted comma would shift the cells after it.
-        if None in row or None in row.values():
-            raise ValueError(f"Line {rows.line_num} has more or fewer cells than there are columns.")
-        if not row["name"]:
-            raise ValueError(f"Line {rows.line_num} has no name. If it is a total, leave it out.")
-        try:
-            cents, in_stock = round(Decimal(row["price"]) * 100), int(row["in_stock"])
-        except (ArithmeticError, ValueError):
-            raise ValueError(f"Line {rows.line_num} needs a price such as 12.50, and a whole in_stock.") from None
-        products[row["sku"]] = {"name": row["name"], "cents": cents, "in_stock": in_stock}
-    if not products:
+def _products_in(table: dict[str, Any]) -> Products:
+    """A file with one bad row is refused whole."""
+    if not table["rows"]:
         raise ValueError("The file has no rows.")
+    for column in table["columns"]:
+        if column["name"] in ("price", "in_stock") and column["type"] != "number":
+            raise ValueError(f"The column {column['name']} must hold numbers. {column['note'] or ''}")
+    products = {}
+    for row in table["rows"]:
+        name, price, in_stock = (row["data"][each] for each in ("name", "price", "in_stock"))
+        if None in (name, price, in_stock):
+            raise ValueError(f"Line {row['line']} needs a name, a price and an in_stock.")
+        products[row["id"]] = {"name": name, "cents": round(price * 100), "in_stock": in_stock}
     return products
 
 

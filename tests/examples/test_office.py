@@ -1,5 +1,4 @@
 import json
-import runpy
 from email.message import EmailMessage
 
 import pytest
@@ -8,7 +7,6 @@ from support import dovecot
 from support.outside import Answer
 from support.smtp import smtp
 from support.waiting import eventually, tasks_become
-from wakeful.engine.demo.examples import EXAMPLES
 
 pytestmark = pytest.mark.one_database
 
@@ -69,7 +67,7 @@ def test_vendors_file_updates_the_stock_and_a_night_with_no_good_one_is_chased(w
         return {each["id"]: (each["cents"], each["in_stock"]) for each in wakeful.all("record", collection="stock")}
 
     def drop(name, rows):
-        (folder / ".draft").write_text(HEADER + rows)
+        (folder / ".draft").write_text(rows)
         (folder / ".draft").rename(folder / name)
         # It settles by the server's clock.
         eventually(lambda: wakeful.advance(seconds=1) or wakeful.all("task", f"title = 'Import {name}'"), "the file")
@@ -78,7 +76,7 @@ def test_vendors_file_updates_the_stock_and_a_night_with_no_good_one_is_chased(w
     wakeful.op("folder/put", name="vendor", path=str(folder), settle="10ms")
     wakeful.op("record/put", collection="stock", id="A", data={"name": "Cups", "cents": 100, "in_stock": 1, "bin": 4})
     wakeful.advance(hours=18)
-    drop("tuesday.csv", "A,Cups,10.00,5\n007,Lids,19.99,7\n")
+    drop("tuesday.csv", "Stock list\n\nSKU;Name;Price;In stock\nA;Cups;10,00;5\n007;Lids;19,99;7\n;;;\n")
     tasks_become(wakeful, "blocked")
     assert stock() == {"A": (100, 5), "007": (1999, 7)}
     wakeful.op("signoff/answer", id=wakeful.open_card()["id"], value=True)
@@ -88,37 +86,14 @@ def test_vendors_file_updates_the_stock_and_a_night_with_no_good_one_is_chased(w
 
     wakeful.advance(hours=5)
     wakeful.advance(hours=19)
-    drop("wednesday.csv", "A,Cups,11.00,4\n007,Lids,soon,7\n")
-    assert "Line 3" in tasks_become(wakeful, "done", "failed")[1]["error"]
+    drop("wednesday.csv", HEADER + "A,Cups,11.00,4\n007,Lids,soon,7\n")
+    assert "line 3" in tasks_become(wakeful, "done", "failed")[1]["error"].lower()
     assert stock() == {"A": (1000, 5), "007": (1999, 7)}
     wakeful.advance(hours=5)
     wakeful.op("signoff/approve", id=wakeful.open_card()["id"])
     tasks_become(wakeful, "done", "failed", "done")
 
     assert [each["To"] for each in post.messages] == ["orders@vendor.example.com"]
-
-
-@pytest.mark.parametrize(
-    ("text", "why"),
-    [
-        ("", "no column sku"),
-        (HEADER, "no rows"),
-        (HEADER + "A,Cups,1,1\nA,Lids,1,1", "Line 3 has no SKU, or one"),
-        (HEADER + "A,Cups,1,200,5", "Line 2 has more or fewer cells"),
-        (HEADER + "A,Cups,1", "Line 2 has more or fewer cells"),
-        (HEADER + "A,Cups,NaN,1", "Line 2 needs a price"),
-        (HEADER + "A,Cups,1,1\nTotal,,1,1", "Line 3 has no name"),
-    ],
-)
-def test_file_that_could_be_misread_is_refused_whole(text, why):
-    with pytest.raises(ValueError, match=why):
-        runpy.run_path(EXAMPLES / "office" / "stock.py")["parse"](text)
-
-
-def test_capitals_spaces_and_blank_rows_change_nothing():
-    parse = runpy.run_path(EXAMPLES / "office" / "stock.py")["parse"]
-    products = parse("SKU, Name , Price, In_stock\n  \nA, Cups, 1.50, 2\n,,,\n")
-    assert products == {"A": {"name": "Cups", "cents": 150, "in_stock": 2}}
 
 
 def test_feed_is_kept_as_it_comes_and_summed_up_on_a_monday_that_has_news(wakeful, install, outside, model):

@@ -253,6 +253,8 @@ def test_nothing_but_the_folders_own_regular_files_can_be_read(wakeful, inbox, t
         for path in paths:
             assert path in wakeful.refused(status, "file/read", folder="inbox", path=path)
     assert wakeful.op("file/read", folder="inbox", path="ok.txt")["text"] == "hello"
+    assert wakeful.op("file/table", folder="inbox", path="ok.txt", columns=["Hello"])["columns"][0]["name"] == "Hello"
+    assert "no column price" in wakeful.refused(422, "file/table", folder="inbox", path="ok.txt", columns=["price"])
     assert wakeful.op("file/read", folder="inbox", path="windows.txt", encoding="cp1252")["text"] == "Größe"
 
 
