@@ -17,7 +17,7 @@ from wakeful.engine.ops.registry import ops
 class Taken(NamedTuple):
     ms: float
     cpu_ms: float
-    """The server's, with that of the processes that it ran. Other work on the machine changes it little."""
+    """Of the server's own process. Other work on the machine changes it little."""
 
 
 class Stopwatch:
@@ -41,7 +41,7 @@ class Stopwatch:
         }
 
     def _cpu(self):
-        return sum(self._process.cpu_times()[:4])
+        return sum(self._process.cpu_times()[:2])
 
 
 def by_api(server, op, arguments):
