@@ -1,5 +1,6 @@
 """Every op and every page, on a small store and on a large one; and what the large one costs the race and a start."""
 
+import os
 import shutil
 import sys
 import time
@@ -76,6 +77,7 @@ def _server_on(home):
     with default_server() as server:
         if home:
             shutil.copytree(home, server.home)
+            os.sync()  # Or the first commits would wait for the copy to reach the disk.
         server.http.timeout = 300
         yield server
 
