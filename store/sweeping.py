@@ -70,7 +70,9 @@ def weigh(reader: Reader, rule: Rule) -> Weight:
     table = rule.model.table
     wide = [each for each in table.columns if isinstance(each.type, Text | Json | overflow.Compressed)]
     sums = (sa.func.sum(reader.database.bytes_in(each)) for each in wide)
-    ((rows, *sizes),) = reader.execute(sa.select(sa.func.count(_key_of(rule)), *sums).where(*rule.conditions))
+    # By key first, so that the joins do not carry the wide columns along.
+    going = _key_of(rule).in_(sa.select(_key_of(rule)).where(*rule.conditions).correlate(None))
+    ((rows, *sizes),) = reader.execute(sa.select(sa.func.count(_key_of(rule)), *sums).where(going))
     beside = overflow.size_of_files(reader.connection, table, *rule.conditions) if rows else 0
     return Weight(rows, rows * len(table.columns) * _BYTES_A_COLUMN + int(sum(filter(None, sizes))) + beside)
 
