@@ -64,7 +64,7 @@ class _Engine(Engine):
         if isinstance(self.clock, Clock):
             self._ticked_at = time.monotonic()
         else:
-            self._ring()
+            self.ring()
 
 
 class Clock:
