@@ -1,6 +1,10 @@
 """A scripted person, who decides sign-offs and settles each unknown send by asking the receiver."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from chaos import workload
+
+_AT_ONCE = 16
 
 
 class Person:
@@ -14,38 +18,35 @@ class Person:
     def look(self):
         cards = self._fleet.all("signoff", "status = 'open'")
         self._suspects = {card["id"]: self._suspects[card["id"]] for card in cards if card["id"] in self._suspects}
-        for card in cards:
-            action = workload.action_on(card)
-            self._receiver.heard_of.add(action.title)
-            if card["kind"] == "unknown":
-                self._settle(card, action)
-            elif workload.is_to_be_rejected(action.title):
-                self._say("signoff/reject", card)
-            else:
-                self._receiver.approved.add(action)
-                self._say("signoff/approve", card)
+        alive = self._fleet.processes
+        if any(card["kind"] == "unknown" for card in cards):
+            self._receiver.catch_up()
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            list(pool.map(lambda card: self._decide(card, alive), cards))
 
     @property
     def is_waiting_for_a_restart(self):
-        return any(map(self._may_be_sending, list(self._suspects.values())))
+        return any(each & self._fleet.processes for each in list(self._suspects.values()))
 
-    def _settle(self, card, action):
+    def _decide(self, card, alive):
+        action = workload.action_on(card)
+        if card["kind"] == "unknown":
+            self._settle(card, action, alive)
+        elif workload.is_to_be_rejected(action.title):
+            self._say("signoff/reject", card)
+        else:
+            self._receiver.approved.add(action)
+            self._say("signoff/approve", card)
+        self._receiver.heard_of.add(action.title)
+
+    def _settle(self, card, action, alive):
         """A request that a frozen node had begun may land at any time, so "no" is certain only once that is dead."""
-        suspects = self._suspects.get(card["id"])
-        may_resend = suspects is not None and not self._may_be_sending(suspects)
-        if action not in self._receiver.arrivals and (suspects is None or may_resend):
-            self._receiver.catch_up()
         if action in self._receiver.arrivals:
-            if suspects:
+            if card["id"] in self._suspects:
                 self.late.add(action)
             self._say("signoff/settle", card, outcome="arrived")
-        elif may_resend:
+        elif not self._suspects.setdefault(card["id"], alive) & alive:
             self._say("signoff/settle", card, outcome="resend")
-        else:
-            self._suspects.setdefault(card["id"], self._fleet.processes)
-
-    def _may_be_sending(self, suspects):
-        return bool(suspects & self._fleet.processes)
 
     def _say(self, op, card, **arguments):
         response = self._fleet.request(op, {"id": card["id"], **arguments})

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -95,7 +95,8 @@ class Storm:
 
         self._await(lambda: self._fleet.all("task", "agent = 'clock'"), "a slot")
         workload.set_the_clock(self._fleet, self._receiver, {"manual": True})
-        self._await(is_calm, "every task to end")
+        with suppress(AssertionError):  # The tally names the tasks that are left.
+            self._await(is_calm, "every task to end")
 
     def _await(self, look, what):
         def unless_over():
@@ -118,24 +119,24 @@ def run(folder, *, deliveries, blows, seed, nodes=False, lease=tampering.REAL_LE
             fleet.start(node)
         storm, striker = Storm(fleet, receiver, chance), Blows(fleet, chance, database, lease)
         storm.rage(deliveries, plan := striker.plan(blows))
-        counts = Counter(blow.__name__.replace("_", " ") for blow in plan) | _counts(fleet, receiver, storm.person)
+        struck = Counter(sorted(blow.__name__.replace("_", " ") for blow in plan))
+        counts = {**struck, **_counts(fleet, receiver, storm.person)}
         return Report(tally.faults(fleet, receiver, deliveries), counts, striker.seconds_to_move)
 
 
 def _counts(fleet, receiver, person):
     settled = Counter(card["outcome"] for card in fleet.all("signoff", "kind = 'unknown'"))
     most = tally.most_at_once(fleet, receiver)
-    return Counter(
-        {
-            "tasks": len(fleet.all("task")),
-            "actions": len(receiver.arrivals),
-            "runs interrupted": len(fleet.all("activity", "topic = 'run.interrupted'")),
-            "unknown sends that had arrived": settled["arrived"],
-            "of those, only after the card was shown": len(person.late),
-            "unknown sends that a person had sent again": settled["resend"],
-            "agents seen at their full concurrency": sum(most[name] == n for name, n in workload.CONCURRENCY.items()),
-        }
-    )
+    return {
+        "tasks": len(fleet.all("task")),
+        "actions": len(receiver.arrivals),
+        "runs interrupted": len(fleet.all("activity", "topic = 'run.interrupted'")),
+        "unknown sends that had arrived": settled["arrived"],
+        "of those, only after the card was shown": len(person.late),
+        "unknown sends that a person had sent again": settled["resend"],
+        "agents seen at their full concurrency": sum(most[name] == n for name, n in workload.CONCURRENCY.items()),
+        "tracebacks in the logs": sum(node.log.read_text().count("Traceback") for node in fleet.nodes),
+    }
 
 
 def storm(
