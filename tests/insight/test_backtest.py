@@ -24,7 +24,8 @@ def counts(result):
 def everything(wakeful, but=()):
     """Every row of the store, and the names in the home."""
     with wakeful.engine.store.reading() as reader:
-        tables = {name: table for name, table in Row.metadata.tables.items() if name not in ("stage", *but)}
+        # A node renews its lease by the real clock.
+        tables = {name: table for name, table in Row.metadata.tables.items() if name not in ("stage", "node", *but)}
         rows = {name: sorted(map(repr, reader.execute(table.select()))) for name, table in tables.items()}
     return rows, [each.name for each in wakeful.home.glob(".*")]
 
