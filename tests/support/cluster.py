@@ -1,7 +1,6 @@
-"""A throwaway PostgreSQL server on loopback, from the installed programs.
+"""A throwaway PostgreSQL server on loopback, with default durability, from the installed programs.
 
-`PYTHONPATH=tests uv run -m support.cluster COMMAND…` runs a command with WAKEFUL_TEST_POSTGRES naming one
-that would not outlast a power cut. `cluster()` has the default durability.
+`PYTHONPATH=tests uv run -m support.cluster COMMAND…` runs a command with WAKEFUL_TEST_POSTGRES naming one.
 """
 
 import os
@@ -21,13 +20,12 @@ HOW_TO_GET_PROGRAMS = "PostgreSQL's initdb was not found. Install PostgreSQL, or
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
 # PostgreSQL refuses to run as root.
 _USER = "nobody" if os.geteuid() == 0 else None
-_FORGETFUL = "-c fsync=off -c full_page_writes=off -c wal_level=minimal -c max_wal_senders=0"
 
 
 class Cluster:
-    def __init__(self, folder, *, durable=True):
+    def __init__(self, folder):
         self._folder, self._port, password = folder, free_port(), secrets.token_hex()
-        self._options = f"-h 127.0.0.1 -p {self._port} -k ''" + ("" if durable else f" {_FORGETFUL}")
+        self._options = f"-h 127.0.0.1 -p {self._port} -k ''"
         self.url = f"postgresql://wakeful:{password}@127.0.0.1:{self._port}/postgres"
         Path(folder, "password").write_text(password)
         if _USER:
@@ -50,12 +48,12 @@ class Cluster:
 
 
 @contextmanager
-def cluster(*, durable=True):
+def cluster():
     """A new server, which is stopped and deleted afterwards."""
     if not INITDB:
         sys.exit(HOW_TO_GET_PROGRAMS)
     with TemporaryDirectory(prefix="wakeful-postgres-") as folder:
-        (server := Cluster(folder, durable=durable)).start()
+        (server := Cluster(folder)).start()
         try:
             yield server
         finally:
@@ -64,5 +62,5 @@ def cluster(*, durable=True):
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with cluster(durable=False) as server:
+    with cluster() as server:
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"WAKEFUL_TEST_POSTGRES": server.url}))
