@@ -1,6 +1,7 @@
 """Where staged commits are kept: a SQLite file beside the store, which takes one in a tenth of DuckDB's time."""
 
 import sqlite3
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 _SET_UP = """
+    PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA page_size = 16384;
     PRAGMA auto_vacuum = FULL;
-    PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
-    PRAGMA journal_size_limit = 1000000;
+    PRAGMA wal_autocheckpoint = 250;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA secure_delete = OFF;
@@ -26,6 +27,7 @@ class StageFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection: sqlite3.Connection | None = None
+        self._using = threading.RLock()
 
     def add(self, mark: str, changes: bytes) -> None:
         self._execute("INSERT INTO staged (mark, changes) VALUES (?, ?)", mark, changes)
@@ -37,17 +39,20 @@ class StageFile:
         self._execute("DELETE FROM staged")
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None
+        """This gives back the space of its log. It opens again when it is next used."""
+        with self._using:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
 
     def _execute(self, sql: str, *values: object) -> Sequence[Any]:
-        try:
-            # Opened late: until DuckDB has locked its own file, this one may be another server's.
-            if self._connection is None:
-                self._connection = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
-                self._connection.executescript(_SET_UP)
-            return self._connection.execute(sql, values).fetchall()
-        except sqlite3.Error as error:
-            self.close()
-            raise sa.exc.OperationalError(None, None, error) from error
+        with self._using:
+            try:
+                # Opened late: until DuckDB has locked its own file, this one may be another server's.
+                if self._connection is None:
+                    self._connection = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
+                    self._connection.executescript(_SET_UP)
+                return self._connection.execute(sql, values).fetchall()
+            except sqlite3.Error as error:
+                self.close()
+                raise sa.exc.OperationalError(None, None, error) from error

@@ -47,6 +47,8 @@ log = logging.getLogger(__name__)
 
 
 class DuckDB(Database):
+    stage_file: StageFile
+
     def __init__(self, path: Path) -> None:
         self.engine = sa.create_engine(
             sa.URL.create("duckdb", database=str(path)),
@@ -108,6 +110,7 @@ class DuckDB(Database):
 
     def reclaim(self, tables: Sequence[sa.Table], stop: threading.Event) -> bool:
         try:
+            self.stage_file.close()
             self._remove_unnamed_files()
             self._gate.outlast()
             # Deleted rows are dropped only by a checkpoint that no reader can see behind.

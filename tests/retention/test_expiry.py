@@ -172,7 +172,7 @@ def test_a_channel_that_was_down_is_still_told_of_a_failure(wakeful, outside):
 def test_space_comes_back_with_no_stop(wakeful):
     text = random.Random(1).randbytes(50_000).hex()
     wakeful.op("agent/put", **agent(publish(data="{{ event.data }}"), concurrency=10))
-    for number in range(60):
+    for number in range(200):  # Enough to dwarf the 7 MB that DuckDB takes for next to nothing.
         wakeful.publish(text=text[: 100_000 if number % 2 else 60_000], number=number)
     wakeful.settled_tasks()
     wakeful.advance(hours=2)
