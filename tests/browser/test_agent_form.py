@@ -164,6 +164,7 @@ def test_a_pipeline_is_built_step_by_step_with_its_graph_hosts_and_mistakes_in_v
     fill(second, "Items at once", "many")
     expect(second.get_by_text("A field in this section needs putting right.")).to_be_visible()
     fill(second, "Items at once", "")
+    expect(second.get_by_role("alert")).to_have_count(0)
     fill(second, "Only if", 'steps.judge.kind == "odd"')
     fill(second, "Step name", "judge")
     expect(second.get_by_role("alert")).to_contain_text("Give each step a name of its own.")
