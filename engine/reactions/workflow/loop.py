@@ -30,10 +30,11 @@ class Loop(asyncio.SelectorEventLoop):
     def __init__(self, when_idle: Callable[[], bool]) -> None:
         """`when_idle` gives True if it has given the loop more to do."""
         self.helpers: set[Job[Any]] = set()
-        self._watcher = _Watcher(when_idle, self.stop)
+        self._watcher = _Watcher(when_idle, self.stop, self._open_self_pipe)
         self._places = asyncio.Semaphore(MOST_HELPERS)
         # `asyncio.all_tasks` would go through those of every loop in the process.
         self._tasks: WeakSet[asyncio.Task[Any]] = WeakSet()
+        self._has_self_pipe = False
         super().__init__(self._watcher)
         self.set_debug(False)  # It would forbid `call_soon` from another thread.
 
@@ -91,6 +92,18 @@ class Loop(asyncio.SelectorEventLoop):
             _undying.extend(self._unfinished())
             self.close()
 
+    def _make_self_pipe(self) -> None:
+        """Put off until the loop first polls. Most never do, and each system call hands the GIL to another thread."""
+
+    def _open_self_pipe(self) -> None:
+        if not self._has_self_pipe:
+            super()._make_self_pipe()  # type: ignore[misc]
+            self._has_self_pipe = True
+
+    def _close_self_pipe(self) -> None:
+        if self._has_self_pipe:
+            super()._close_self_pipe()  # type: ignore[misc]
+
     def _unfinished(self) -> list[asyncio.Task[Any]]:
         return [task for task in self._tasks if not task.done()]
 
@@ -143,16 +156,18 @@ class _Bell:
 class _Watcher(selectors.PollSelector):
     """A loop asks its selector to wait only when it has nothing else to do."""
 
-    def __init__(self, when_idle: Callable[[], bool], stop: Callable[[], None]) -> None:
+    def __init__(
+        self, when_idle: Callable[[], bool], stop: Callable[[], None], before_polling: Callable[[], None]
+    ) -> None:
         super().__init__()
         self.is_expecting = self.is_polling = self.may_park = self.has_parked = False
         self.bell = _Bell()
         self.longest: float | None = None
-        self._when_idle, self._stop = when_idle, stop
-        self._busy_turns = 0
+        self._when_idle, self._stop, self._before_polling = when_idle, stop, before_polling
+        self._busy_turns = self._own_sockets = 0
 
     def select(self, timeout: float | None = None) -> list[tuple[Any, int]]:
-        has_sockets = len(self.get_map()) > 1  # One is the loop's own.
+        has_sockets = len(self.get_map()) > self._own_sockets
         self._busy_turns += 1
         # Code that polls with `sleep(0)` never leaves the loop idle.
         if timeout != 0 or self._busy_turns > _BUSY_TURNS:
@@ -169,7 +184,8 @@ class _Watcher(selectors.PollSelector):
         return []
 
     def _poll(self, timeout: float | None) -> list[tuple[Any, int]]:
-        self.is_polling = True
+        self._before_polling()
+        self._own_sockets, self.is_polling = 1, True
         try:
             # Whoever rang before that did not know to write to the socket.
             return super().select(0 if self.bell.was_rung() else timeout)
