@@ -19,6 +19,7 @@ from wakeful.store.expired import highest_id
 from wakeful.store.in_use import InUse
 from wakeful.store.reader import R, Reader
 from wakeful.store.rows import Row, edits, row_from, shape_of
+from wakeful.store.sieve import Sieve
 from wakeful.store.stage import Stage
 from wakeful.store.turns import News
 
@@ -33,6 +34,7 @@ class Link(NamedTuple):
     connection: sa.Connection
     stage: Stage
     in_use: InUse
+    sieve: Sieve
     serials: dict[type[Row], Iterator[int]]
 
 
@@ -85,7 +87,7 @@ class Transaction(Reader):
     def __init__(self, link: Link) -> None:
         super().__init__(link.database, link.connection)
         self._stage: Stage | None = link.stage
-        self._in_use, self._serials = link.in_use, link.serials
+        self._in_use, self._sieve, self._serials = link.in_use, link.sieve, link.serials
         self._tables = _Tables()
         self._writes = 0
         self._surely_valid = True
@@ -131,7 +133,7 @@ class Transaction(Reader):
                     at_hand = self._stage.find(met.shape, column, value)
                 if at_hand:
                     self._build(model, at_hand)
-                else:
+                elif not self._sieve.surely_lacks(met.shape.table, value):
                     wanted[model, column].append(value)
         for (model, by), values in wanted.items():
             shape = shape_of(model)
@@ -222,6 +224,7 @@ class Transaction(Reader):
         self.screen()
         taken = [changes for met in self._tables.values() if (changes := met.take_changes())]
         self._in_use.follow(taken)
+        self._sieve.follow(taken)
         return taken
 
     def _build(self, model: type[R], values: Sequence[Any]) -> R:

@@ -18,6 +18,7 @@ from wakeful.store.databases.base import Database
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.in_use import InUse
 from wakeful.store.rows import Row
+from wakeful.store.sieve import Sieve
 from wakeful.store.stage import Stage, recover
 from wakeful.store.transaction import Key, Link, Transaction
 from wakeful.store.turns import News, Turns
@@ -30,6 +31,10 @@ Outcome = tuple[Any, Exception | None]
 
 _LARGEST_BATCH = 2000
 _PACE_SECONDS = 1
+_HURRIED = 700
+"""Commands a second, from which the writer waits for a lull. One task at a time never comes to it."""
+_LULL_SECONDS = 0.002
+_LONGEST_WAIT_SECONDS = 0.05
 _OUT_OF_TOUCH = "This server is out of touch with its database."
 
 log = logging.getLogger(__name__)
@@ -52,7 +57,7 @@ class Writer(Generic[T]):
         self._database = database
         self._begin = begin
         self._serials: dict[type[Row], Iterator[int]] = {}
-        self._stage, self._in_use = Stage(database), InUse()
+        self._stage, self._in_use, self._sieve = Stage(database), InUse(), Sieve(database)
         self._turns = Turns(database) if database.is_shared else None
         self._waiting: deque[_Command] = deque()
         self._arrival = threading.Condition(threading.Lock())
@@ -107,6 +112,7 @@ class Writer(Generic[T]):
             self._closed = True
             self._arrival.notify()
         self._thread.join()
+        self._sieve.close()
 
     def _queue(self, command: _Command) -> None:
         if self._database.lease.term is None:
@@ -123,9 +129,20 @@ class Writer(Generic[T]):
             self._pace = (self.pace + len(batch) / _PACE_SECONDS, time.monotonic())
             self._commit(batch)
 
+    def _await_a_lull(self) -> None:
+        """In a flood, let the other threads finish first: passing the GIL about in small bites is slow."""
+        until = time.monotonic() + _LONGEST_WAIT_SECONDS
+        while self.pace > _HURRIED and time.monotonic() < until:
+            worked = time.process_time()
+            time.sleep(_LULL_SECONDS)
+            if time.process_time() - worked < _LULL_SECONDS / 2:
+                return
+
     def _take(self) -> list[_Command]:
         with self._arrival:
             self._arrival.wait_for(lambda: self._waiting or self._closed)
+        self._await_a_lull()
+        with self._arrival:
             return [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_BATCH))]
 
     def _commit(self, batch: list[_Command]) -> None:
@@ -134,7 +151,7 @@ class Writer(Generic[T]):
         try:
             self._recover()
             with self._database.writing() as connection:
-                link = Link(self._database, connection, self._stage, self._in_use, self._serials)
+                link = self._link(connection)
                 self._take_in_news(link)
                 transaction = self._begin(link)
                 may_split = len(batch) > 1
@@ -160,6 +177,9 @@ class Writer(Generic[T]):
         _call_each(transaction.after_commit)
         _answer(batch, results)
 
+    def _link(self, connection: sa.Connection) -> Link:
+        return Link(self._database, connection, self._stage, self._in_use, self._sieve, self._serials)
+
     def _recover(self) -> None:
         """A commit that failed on a full disk may be in the file all the same, so everything is read again."""
         if self._database.failure:
@@ -170,9 +190,7 @@ class Writer(Generic[T]):
                 recover(self._database, connection)
             self._stage = Stage(self._database)
             with self._database.writing() as connection:
-                self._take_in(
-                    News.of_everything(), Link(self._database, connection, self._stage, self._in_use, self._serials)
-                )
+                self._take_in(News.of_everything(), self._link(connection))
             self._is_in_doubt = False
 
     def _take_in_news(self, link: Link) -> None:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
+from support.waiting import eventually
 from wakeful.store import stage
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.events import Event, compress
@@ -205,6 +206,20 @@ def test_what_is_staged_is_moved_only_once_and_into_no_other_store(location, mon
             write(other, add(key))
             keys = [row.key for row in read(other, Once)]
     assert keys == ["e", "f"]
+
+
+@pytest.mark.one_database
+def test_a_new_key_needs_no_query_and_none_that_is_stored_is_taken_for_new(location):
+    with closing(Store(location, Transaction)) as first:
+        write(first, add("from before the start"))
+    with closing(Store(location, Transaction)) as store:
+        write(store, add("since"))
+        eventually(lambda: store.writer._sieve.surely_lacks(Once.table, "new"))
+        write(store, add("later"))
+        store.writer.catch_up()
+        keys = ["from before the start", "since", "later", "new"]
+        found = write(store, lambda transaction: [bool(transaction.get(Once, key)) for key in keys])
+    assert found == [True, True, True, False]
 
 
 @pytest.mark.one_database
