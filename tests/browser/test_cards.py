@@ -143,7 +143,10 @@ def test_cards_are_decided_by_key_and_together_until_a_standing_approval_takes_o
     first, second, *_, last = open_cards(server, 11)
     page = visit("/signoffs?agent=payer")
     expect(page.get_by_text("11 cards waiting")).to_be_visible()
+    # A key is heard only once its button is there, and buttons' script may come after the page is drawn.
+    expect(page.get_by_role("button", name="Mark next")).to_be_visible()
     settle(page)
+    page.evaluate("() => new Promise(requestIdleCallback)")
 
     for key, marked in (("aj", first), ("j", second)):
         page.keyboard.type(key)

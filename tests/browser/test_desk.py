@@ -41,6 +41,7 @@ def test_a_message_wakes_the_agent_and_a_reply_resumes_its_task(server, visit, o
     page = visit("/agent?name=buyer")
     page.get_by_role("tab", name="Desk").click()
     click(page, "New thread")
+    settle(page)
     fill(page, "Thread name", hostile)
     click(page, "Start thread")
     expect(page.get_by_role("button", name="Start thread")).to_be_hidden()

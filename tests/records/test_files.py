@@ -1,6 +1,5 @@
 """Files as people save them give the rows of a clean one, or a message that names the line and the fix."""
 
-from base64 import b64encode
 from datetime import date, datetime
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -9,7 +8,7 @@ import openpyxl
 import pytest
 
 from wakeful.engine.imports import limits, rows
-from wakeful.engine.imports.options import Import
+from wakeful.engine.imports.options import Layout
 from wakeful.engine.imports.progress import Progress
 from wakeful.engine.refusals import Invalid, TooLarge
 
@@ -20,8 +19,7 @@ CLEAN = {
 
 
 def contents(file, fields=(), **options):
-    given = {"csv": file} if isinstance(file, str) else {"file": b64encode(file).decode()}
-    return rows.read(Import(collection="deals", **given, **options), dict.fromkeys(fields, ()), Progress("deals"))
+    return rows.read(file, Layout(**options), dict.fromkeys(fields, ()), Progress("deals"))
 
 
 def read(file, fields=(), **options):

@@ -58,12 +58,15 @@ def _choose(agent: str, chosen: str) -> None:
 
 
 def _start() -> None:
+    # A new popover each time: one that was only closed would be opened again by the live timer's stale value.
+    started = st.session_state.get("threads-started", 0)
+
     def start() -> None:
         _open(st.session_state["new-thread-name"].strip())
-        st.session_state["new-thread"] = False
+        st.session_state["threads-started"] = started + 1
 
     with (
-        st.popover("New thread", icon=":material/add:", key="new-thread", on_change="rerun"),
+        st.popover("New thread", icon=":material/add:", key=f"new-thread-{started}", on_change="rerun"),
         st.form("thread-form", border=False, clear_on_submit=True),
     ):
         st.text_input("Thread name", key="new-thread-name", max_chars=LONGEST_TITLE, placeholder="q3-renewals")
