@@ -2,7 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,7 +15,9 @@ from wakeful.store.tasks import Once
 
 _BITS = 2**27
 """Of new keys, one in a thousand is asked about when two million are stored, and one in fifty at ten million."""
-_KEYS_AT_ONCE = 2000
+_KEYS_AT_ONCE = 30_000
+_RESTS = 20
+"""Times as long as it has worked, so that filling it does not slow a server that starts into a flood."""
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +29,8 @@ class Sieve:
         self._database = database
         self._bits = bytearray()
         self._adding = threading.Lock()
-        self._is_whole = self._is_closed = False
+        self._is_whole = False
+        self._closed = threading.Event()
         self._filling = threading.Thread(target=self._fill, name="wakeful-sieve", daemon=True)
 
     def surely_lacks(self, table: sa.Table, key: object) -> bool:
@@ -43,7 +48,7 @@ class Sieve:
                 self._add(each.added)
 
     def close(self) -> None:
-        self._is_closed = True
+        self._closed.set()
         if self._bits:
             self._filling.join()
 
@@ -56,14 +61,21 @@ class Sieve:
     def _fill(self) -> None:
         """With the keys from before this writer's first."""
         try:
-            with self._database.reading() as connection:
-                for keys in connection.scalars(sa.select(Once.c.key)).partitions(_KEYS_AT_ONCE):
-                    if self._is_closed:
-                        return
-                    self._add(keys)
+            parts = self._read(sa.select(sa.func.count(Once.c.key)))[0] // _KEYS_AT_ONCE + 1
+            rest = 0.0
+            for part in range(parts):
+                if self._closed.wait(rest):
+                    return
+                began = time.monotonic()
+                self._add(self._read(sa.select(Once.c.key).where(sa.func.hash(Once.c.key) % parts == part)))
+                rest = _RESTS * (time.monotonic() - began)
             self._is_whole = True
         except (StoreUnavailable, sa.exc.DBAPIError) as error:
             log.warning("Every key will be looked up until the next start: %s", error)
+
+    def _read(self, query: sa.Executable) -> Sequence[Any]:
+        with self._database.reading() as connection:
+            return connection.scalars(query).all()
 
 
 def _places(key: object) -> tuple[int, int]:

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from support.waiting import eventually
-from wakeful.store import stage
+from wakeful.store import sieve, stage
 from wakeful.store.errors import StoreUnavailable
 from wakeful.store.events import Event, compress
 from wakeful.store.records import Record
@@ -209,17 +209,20 @@ def test_what_is_staged_is_moved_only_once_and_into_no_other_store(location, mon
 
 
 @pytest.mark.one_database
-def test_a_new_key_needs_no_query_and_none_that_is_stored_is_taken_for_new(location):
+def test_a_new_key_needs_no_query_and_none_that_is_stored_is_taken_for_new(location, monkeypatch):
+    monkeypatch.setattr(sieve, "_KEYS_AT_ONCE", 8)
+    earlier = [f"earlier {number}" for number in range(20)]
     with closing(Store(location, Transaction)) as first:
-        write(first, add("from before the start"))
+        for key in earlier:
+            write(first, add(key))
     with closing(Store(location, Transaction)) as store:
         write(store, add("since"))
         eventually(lambda: store.writer._sieve.surely_lacks(Once.table, "new"))
         write(store, add("later"))
         store.writer.catch_up()
-        keys = ["from before the start", "since", "later", "new"]
+        keys = [*earlier, "since", "later", "new"]
         found = write(store, lambda transaction: [bool(transaction.get(Once, key)) for key in keys])
-    assert found == [True, True, True, False]
+    assert found == [True] * 22 + [False]
 
 
 @pytest.mark.one_database
